@@ -1,0 +1,47 @@
+"""Tell real reports of ill health in social-media posts from news and figures of speech.
+
+Names are imported on first use, so that importing the package never loads torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hmc_emotion.data.inspection import inspect as inspect
+    from hmc_emotion.errors import UserError as UserError
+    from hmc_emotion.hub.publishing import push as push
+    from hmc_emotion.inference.files import predict as predict
+    from hmc_emotion.inference.loading import load as load
+    from hmc_emotion.inference.scoring import evaluate as evaluate
+    from hmc_emotion.models import (
+        FusionForSequenceClassification as FusionForSequenceClassification,
+    )
+    from hmc_emotion.models import MultiTaskBert as MultiTaskBert
+    from hmc_emotion.training.run import train as train
+    from hmc_emotion.training.trainer import HealthTrainer as HealthTrainer
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "FusionForSequenceClassification": "models",
+    "HealthTrainer": "training.trainer",
+    "MultiTaskBert": "models",
+    "UserError": "errors",
+    "evaluate": "inference.scoring",
+    "inspect": "data.inspection",
+    "load": "inference.loading",
+    "predict": "inference.files",
+    "push": "hub.publishing",
+    "train": "training.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

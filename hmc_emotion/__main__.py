@@ -1,0 +1,3 @@
+from hmc_emotion.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,65 @@
+"""The entry points: the `hmc-emotion` command, and the scripts in `recipes/`."""
+
+import sys
+from collections.abc import Sequence
+
+from hmc_emotion.cli.flags import trainer_flags, with_underscores
+from hmc_emotion.cli.parser import make_parser
+from hmc_emotion.errors import UserError
+from hmc_emotion.notices import notice
+
+_WRONG_PATH = (
+    FileNotFoundError,
+    FileExistsError,
+    PermissionError,
+    IsADirectoryError,
+    NotADirectoryError,
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Returns the exit code: 2 for a user's mistake."""
+    words = with_underscores(sys.argv[1:] if arguments is None else arguments)
+    try:
+        known, unknown = make_parser().parse_known_args(words or ["--help"])
+        given = vars(known)
+        if given.pop("takes_trainer_flags", False):
+            given |= trainer_flags(unknown)
+        elif unknown:
+            raise UserError(f"Unknown argument {unknown[0]}. See `hmc-emotion {words[0]} --help`.")
+        given.pop("run")(**given)
+    except (UserError, *_WRONG_PATH) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.stdout = None
+        return 141
+    except OSError as error:
+        print(f"Error: {error}. Once that is mended, the same command goes on.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from the last saved point.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def run_recipe(method: str, command: str = "train") -> int:
+    """`hmc-emotion COMMAND METHOD` with the script's flags, on the bundled sample if none name data."""
+    words = with_underscores(sys.argv[1:])
+    flags = {word.partition("=")[0] for word in words}
+    if not flags & {"--data", "--config", "--help", "-h"}:
+        notice(
+            "No --data given: using the bundled demo sample, which is model-written and model-labelled."
+        )
+        words += ["--data", "demo_emotions" if method == "emotion" else "demo"]
+        needs_emotions = method in ("intermediate", "fusion", "multitask")
+        if needs_emotions and not flags & {
+            "--emotion_data",
+            "--emotion_model",
+            "--source_data",
+            "--control",
+        }:
+            words += ["--emotion_data", "demo_emotions"]
+    if not flags & {"--output_dir", "--config"}:
+        words += ["--output_dir", f"runs/{method if command == 'train' else command}"]
+    return main([command, method, *words])

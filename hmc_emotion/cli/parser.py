@@ -1,0 +1,97 @@
+"""The commands and their arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+from hmc_emotion import __version__
+from hmc_emotion.cli import commands
+from hmc_emotion.cli.flags import Parser, add_options
+from hmc_emotion.data.options import DataOptions, ReadOptions
+from hmc_emotion.training.settings import METHOD_NAMES, Settings
+
+_MODEL = "a model folder or a Hub id"
+_DATA = "a corpus name, a file, a folder of splits or a Hub dataset id"
+_READING = "reading the posts"
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        prog="hmc-emotion",
+        description="Tell real reports of ill health in social-media posts from news and figures of speech.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add(run: Callable[..., None], **options: Any) -> Any:
+        name = run.__name__.replace("_", "-")
+        command = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__, **options)
+        command.set_defaults(run=run)
+        return command
+
+    demo = add(commands.demo)
+    demo.add_argument("--output_dir", metavar="DIR", help="default: runs/demo")
+
+    _add_json(add(commands.corpora))
+
+    inspect = add(commands.inspect)
+    inspect.add_argument("data", metavar="DATA", help=_DATA)
+    inspect.add_argument(
+        "--overlap", dest="other", metavar="DATA", help="count the posts shared with this"
+    )
+    inspect.add_argument("--encoder", help="whose tokens to count (default: all-MiniLM-L6-v2)")
+    _add_json(inspect)
+    add_options(inspect, DataOptions, _READING)
+
+    _add_training(add(commands.train))
+
+    evaluate = add(commands.evaluate)
+    evaluate.add_argument("model", metavar="MODEL", help=_MODEL)
+    evaluate.add_argument("--data", required=True, help=_DATA)
+    evaluate.add_argument("--errors", metavar="FILE", help="write the wrongly labelled posts here")
+    _add_json(evaluate)
+    add_options(evaluate, DataOptions, _READING)
+
+    predict = add(commands.predict)
+    predict.add_argument("model", metavar="MODEL", help=_MODEL)
+    predict.add_argument(
+        "posts", metavar="INPUT", nargs="+", help="files, folders, globs, or - for standard input"
+    )
+    predict.add_argument(
+        "--output",
+        metavar="FILE",
+        required=True,
+        help="the extension sets the format; - prints CSV",
+    )
+    add_options(predict, ReadOptions, _READING)
+
+    push = add(commands.push)
+    push.add_argument("model", metavar="MODEL", help=_MODEL)
+    push.add_argument("repo_id", metavar="REPO_ID", help="such as your-name/flu-mentions")
+    push.add_argument("--public", action="store_true", help="repositories are private otherwise")
+    push.add_argument("--dry_run", action="store_true", help="list what would be uploaded")
+    push.add_argument(
+        "--overwrite_card", action="store_true", help="replace a card that was edited on the Hub"
+    )
+    push.add_argument("--hub_token", dest="token", help="default: from `hf auth login` or HF_TOKEN")
+    return parser
+
+
+def _add_json(command: Any) -> None:
+    command.add_argument(
+        "--json", dest="as_json", action="store_true", help="print one JSON object"
+    )
+
+
+def _add_training(command: Any) -> None:
+    command.usage = "%(prog)s METHOD --data DATA --output_dir DIR [flags]"
+    command.epilog = (
+        "Any flag of transformers.TrainingArguments works too, such as --learning_rate, "
+        "--num_train_epochs, --per_device_train_batch_size and --seed."
+    )
+    command.set_defaults(takes_trainer_flags=True)
+    command.add_argument(
+        "method", metavar="METHOD", choices=METHOD_NAMES, help=", ".join(METHOD_NAMES)
+    )
+    command.add_argument("--config", metavar="FILE.yaml", help="settings, which flags override")
+    add_options(command, DataOptions, _READING)
+    add_options(command, Settings, "training")

@@ -1,0 +1,126 @@
+"""Results, for a person or a program, on stdout."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Report = Mapping[str, Any]
+
+
+def json_object(report: Report) -> None:
+    print(json.dumps(report, indent=2))
+
+
+def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> None:
+    """The first `text_columns` are set to the left, and the numbers after them to the right."""
+    cells = [
+        [
+            f"{cell:.3f}"
+            if isinstance(cell, float)
+            else f"{cell:,}"
+            if isinstance(cell, int)
+            else str(cell)
+            for cell in row
+        ]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell.ljust(width) if place < text_columns else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        print("  ".join(padded).rstrip())
+
+
+def labelled_posts(posts: Sequence[str], labels: Sequence[str], probabilities: Any) -> None:
+    rows = zip(posts, labels, probabilities.max(axis=1).tolist(), strict=True)
+    table([("post", "label", "probability"), *rows], text_columns=2)
+
+
+def corpora(states: Report) -> None:
+    rows = [[name, each["state"], each["about"], each["terms"]] for name, each in states.items()]
+    table([["corpus", "state", "posts", "terms"], *rows], text_columns=4)
+    for name, each in states.items():
+        if each["remedy"]:
+            print(f"\n{name}: {each['remedy']}")
+
+
+def inspection(report: Report) -> None:
+    usable = report["rows"] - report["unusable_rows"]
+    print(
+        f"{report['rows']:,} rows, {report['unusable_rows']:,} of them without a text or a label\n"
+    )
+    table(
+        [
+            ["label", "rows", "share"],
+            *([name, rows, f"{rows / usable:.1%}"] for name, rows in report["labels"].items()),
+        ]
+    )
+    print()
+    if report["splits"]:
+        print(
+            f"Own splits: {', '.join(f'{rows:,} {name}' for name, rows in report['splits'].items())}"
+        )
+    if tokens := report["tokens"]:
+        print(
+            f"Tokens: mean {tokens['mean']:.0f}, median {tokens['median']:.0f}, longest {tokens['max']:,}; "
+            f"{tokens['share_over_128']:.1%} over 128, {tokens['share_over_512']:.1%} over 512"
+        )
+    print(f"Rows that repeat an earlier post: {report['repeats']:,}")
+    print(
+        f"Repeated posts with conflicting labels: {report['conflicting_groups']:,} (rows: {report['conflicting_rows']:,})"
+    )
+    if overlap := report.get("overlap"):
+        print(
+            f"Posts shared with the other data: {overlap['posts']:,} (rows: {overlap['rows']:,} here, {overlap['other_rows']:,} there)"
+        )
+
+
+def scores(report: Report) -> None:
+    others = (
+        {"micro_f1": "micro-F1", "jaccard": "Jaccard"}
+        if "jaccard" in report
+        else {"accuracy": "accuracy"}
+    )
+    print(
+        f"Macro-F1 {report['macro_f1']:.3f} (95% interval {_span(report['macro_f1_interval'])}), "
+        f"{', '.join(f'{name} {report[key]:.3f}' for key, name in others.items())}, on {report['rows']:,} posts\n"
+    )
+    rows = [
+        [
+            name,
+            each["precision"],
+            each["recall"],
+            each["f1"],
+            _span(each["f1_interval"]),
+            each["support"],
+        ]
+        for name, each in report["per_class"].items()
+    ]
+    table([["label", "precision", "recall", "F1", "95% interval", "posts"], *rows])
+    if matrix := report.get("confusion_matrix"):
+        names = list(report["per_class"])
+        print()
+        table(
+            [
+                ["true \\ predicted", *names],
+                *([name, *row] for name, row in zip(names, matrix, strict=True)),
+            ]
+        )
+
+
+def run(finished: Any) -> None:
+    from hmc_emotion.training.hardware import is_main_process
+
+    if not is_main_process():
+        return
+    if not finished.metrics["run"]["data"][0]["sample"]:
+        print("Test set")
+        scores(finished.metrics["test"])
+        print()
+    print(f"The model is in {finished.output_dir}")
+
+
+def _span(bounds: Sequence[float]) -> str:
+    return f"{bounds[0]:.3f} to {bounds[1]:.3f}"

@@ -1,0 +1,1 @@
+"""The one intake: files, corpora, labels, repeats and splits."""

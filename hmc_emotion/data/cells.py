@@ -1,0 +1,59 @@
+"""Cells as text, and rows as frames."""
+
+import json
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+CHUNK_ROWS = 20_000
+
+
+def is_missing(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or value is pd.NA or value is pd.NaT
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if is_missing(value):
+        return ""
+    if isinstance(value, dict | list | np.ndarray):
+        return to_json(value)
+    return str(value)
+
+
+def to_json(value: object) -> str:
+    def plain(unknown: Any) -> Any:
+        return unknown.tolist() if isinstance(unknown, np.ndarray | np.generic) else str(unknown)
+
+    return json.dumps(value, ensure_ascii=False, default=plain)
+
+
+def well_formed(text: str) -> str:
+    """Without the half emoji that a cut-off tweet leaves in JSON, which UTF-8 cannot hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def clean_text(text: str) -> str:
+    """A post as the models read it, whichever program saved it."""
+    return unicodedata.normalize("NFC", well_formed(text).replace("\r\n", "\n")).strip()
+
+
+def in_chunks(
+    numbered_rows: Iterable[tuple[int, Any]], columns: Sequence[str] | None = None
+) -> Iterator[pd.DataFrame]:
+    """Frames of untouched values, indexed by the row numbers that the user sees. At least one."""
+    rows = iter(numbered_rows)
+    while True:
+        chunk = list(islice(rows, CHUNK_ROWS))
+        numbers, values = [number for number, _ in chunk], [row for _, row in chunk]
+        yield pd.DataFrame(values, index=numbers, columns=columns, dtype=object)
+        if len(chunk) < CHUNK_ROWS:
+            return

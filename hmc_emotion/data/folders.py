@@ -1,0 +1,68 @@
+"""Folders of tables, and the names that people give to splits."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from hmc_emotion.data.columns import Wanted
+from hmc_emotion.data.files import COMPRESSIONS, InputFile, format_suffix
+from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.tables import SUFFIXES, Table, read_table
+from hmc_emotion.errors import UserError
+from hmc_emotion.notices import notice
+
+# Each table with the split that it belongs to, where the user has said.
+Parts = list[tuple[str | None, Table]]
+
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def table_files(folder: Path) -> list[Path]:
+    """The files in a folder that may hold posts, leaving out notes and editors' lock files."""
+    return [
+        path
+        for path in sorted(folder.glob("*"))
+        if path.is_file()
+        and (format_suffix(path) in SUFFIXES or path.suffix.lower() in COMPRESSIONS)
+        and not re.search(r"^[.~]|readme|licen[sc]e", path.name, re.IGNORECASE)
+    ]
+
+
+def read_folder(folder: Path, options: ReadOptions, wanted: Sequence[Wanted]) -> Parts:
+    splits = {path: _split_of(path) for path in table_files(folder)}
+    if len(splits) > 1:
+        if not any(splits.values()):
+            raise UserError(
+                f"{folder} holds several tables, none named train, validation or test. "
+                "Rename them, or give one file."
+            )
+        if unnamed := [path.name for path, split in splits.items() if not split]:
+            notice(f"{folder}: left out {', '.join(unnamed)}, whose names give no split.")
+        splits = {path: split for path, split in splits.items() if split}
+    if not splits:
+        raise UserError(f"{folder} holds no table ({', '.join(SUFFIXES)}).")
+    stems = [path.name.split(".")[0].lower() for path in splits]
+    if twice := next((stem for stem in stems if stems.count(stem) > 1), None):
+        raise UserError(f"{folder} holds {twice} in more than one format. Keep one.")
+    return [
+        (split, read_file(InputFile(path, options.encoding), options, wanted))
+        for path, split in splits.items()
+    ]
+
+
+def read_file(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Table:
+    # Emotion columns are known by their values, so a table without a label column is kept whole.
+    has_label = any(column.role == "label" and column.required for column in wanted)
+    return read_table(file, options, wanted, all_columns=not has_label)
+
+
+def _split_of(path: Path) -> str | None:
+    words = re.findall("[a-z]+", path.name.lower())
+    named = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
+    if len(named) > 1:
+        raise UserError(f"{path}: the name fits more than one split. Rename it.")
+    return next(iter(named), None)

@@ -1,0 +1,181 @@
+"""DATA in any of its forms, to labelled posts."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from hmc_emotion.data import labels
+from hmc_emotion.data.columns import Wanted, distinct_names
+from hmc_emotion.data.corpora import CORPORA, Corpus, find_corpus
+from hmc_emotion.data.corpus_files import CorpusFolder
+from hmc_emotion.data.files import format_suffix
+from hmc_emotion.data.folders import SPLIT_NAMES, Parts, read_file, read_folder
+from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.posts import Origin, Posts
+from hmc_emotion.data.repeats import repeat_keys
+from hmc_emotion.data.tables import STANDARD_STREAM, SUFFIXES, Table, opened
+from hmc_emotion.errors import UserError, suggestion
+from hmc_emotion.notices import count, notice
+
+Task = Literal["health", "emotion"]
+
+
+def load_posts(
+    data: Any,
+    options: DataOptions | None = None,
+    task: Task | None = None,
+    fallback: DataOptions | None = None,
+) -> Posts:
+    """Read a corpus name, file, folder, Hub dataset id, DataFrame or `datasets` object.
+
+    Without a `task`, a table is of health labels if it has a label column, else of emotions.
+    Columns that `options` does not name are looked for under `fallback`'s names, then the usual.
+    """
+    options = options or DataOptions()
+    store = _corpus_folder(data)
+    corpus = store.corpus if store else None
+    if corpus and task not in (None, corpus.task):
+        raise UserError(f"{corpus.name} has {corpus.task} labels, but {task} labels are needed.")
+    task = corpus.task if corpus else task
+    wanted = _wanted_columns(options, fallback or DataOptions(), task, corpus)
+    if store:
+        origin, parts = (
+            Origin(store.corpus.name, corpus, store.corpus.hub_id),
+            store.read(options, wanted),
+        )
+    else:
+        origin, parts = _read(data, options, wanted)
+
+    tables = [table for _, table in parts]
+    if task is None:
+        task = "health" if tables[0].roles["label"] else _emotion_or_missing_label(tables[0])
+    names, targets = _labels(tables, task, corpus, options)
+    frame = pd.concat([_describe_rows(split, table) for split, table in parts], ignore_index=True)
+    return _usable(Posts(frame, np.concatenate(targets), names, origin))
+
+
+def _corpus_folder(data: Any) -> CorpusFolder | None:
+    if not isinstance(data, str | Path):
+        return None
+    if isinstance(data, str) and (corpus := find_corpus(data)):
+        return CorpusFolder(corpus)
+    # The path of a corpus's own folder means that corpus.
+    corpus = CORPORA.get(Path(data).name)
+    if corpus and corpus.files and Path(data, corpus.files[0].name).is_file():
+        return CorpusFolder(corpus, Path(data))
+    return None
+
+
+def _wanted_columns(
+    options: DataOptions, fallback: DataOptions, task: Task | None, corpus: Corpus | None
+) -> list[Wanted]:
+    has_own_layout = corpus and corpus.files
+    usual_text = ["text"] if task == "health" else ["text", "tweet"]  # SemEval says Tweet
+    text = [options.text_column] if options.text_column else [fallback.text_column, *usual_text]
+    label = [options.label_column] if options.label_column else [fallback.label_column, "label"]
+    wanted = [
+        Wanted.named("text", *(usual_text if has_own_layout else text)),
+        Wanted.named(
+            "label",
+            *(["label"] if has_own_layout else label),
+            required=task == "health" or bool(task is None and options.label_column),
+        ),
+        Wanted.named("split", "split", required=False),
+    ]
+    if options.group_column:
+        wanted.append(Wanted.named("group", options.group_column))
+    elif fallback.group_column:
+        wanted.append(Wanted.named("group", fallback.group_column, required=False))
+    return wanted
+
+
+def _read(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tuple[Origin, Parts]:
+    if isinstance(data, pd.DataFrame):
+        frame = data.set_axis(distinct_names(list(map(str, data.columns))), axis=1)
+        return Origin("a DataFrame"), [(None, Table.of("the DataFrame", frame, wanted))]
+    if not isinstance(data, str | Path):
+        from hmc_emotion.data.hub_datasets import read_dataset
+
+        return Origin("a Dataset"), read_dataset("the Dataset", data, wanted)
+    path = Path(data)
+    if path.is_dir():
+        return Origin(path.resolve().name), read_folder(path, options, wanted)
+    if path.exists() or data == STANDARD_STREAM:
+        with opened(data, options.encoding) as file:
+            return Origin(Path(file.name).name), [(None, read_file(file, options, wanted))]
+    looks_like_file = format_suffix(path) in SUFFIXES or path.parent.is_dir()
+    if isinstance(data, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", data) and not looks_like_file:
+        from hmc_emotion.data.hub_datasets import read_hub_dataset
+
+        return Origin(data, hub_id=data), read_hub_dataset(data, options.dataset_config, wanted)
+    raise UserError(
+        f"{data}: no such file, folder or corpus.{suggestion(str(data), CORPORA)} "
+        "`hmc-emotion corpora` lists the corpora."
+    )
+
+
+def _emotion_or_missing_label(table: Table) -> Task:
+    try:
+        labels.emotion_names(table, None)
+    except UserError:
+        Wanted.named("label", "label").find(list(table.frame.columns), table.name)
+    return "emotion"
+
+
+def _labels(
+    tables: list[Table], task: Task, corpus: Corpus | None, options: DataOptions
+) -> tuple[list[str], list[labels.Targets]]:
+    codes = corpus.labels if corpus else {}
+    names = sorted(set(codes.values()))
+    if task == "health":
+        names = names or labels.class_names(tables)
+        return names, [labels.class_targets(table, names, codes) for table in tables]
+    if codes:
+        return names, [labels.coded_emotions(table, names, codes) for table in tables]
+    names = sorted(labels.emotion_names(tables[0], options.emotion_columns))
+    return names, [labels.emotion_targets(table, names) for table in tables]
+
+
+def _describe_rows(split: str | None, table: Table) -> pd.DataFrame:
+    columns: dict[str, Any] = {"text": table.texts(), "row": table.frame.index.tolist()}
+    if table.roles.get("group"):
+        columns["group"] = _label_keys(table, "group")
+    frame = pd.DataFrame(columns, dtype=object).assign(file=table.name, split=split)
+    if not split and table.roles["split"]:
+        frame["split"] = _given_splits(table)
+    return frame
+
+
+def _label_keys(table: Table, role: str) -> list[str]:
+    cells = table.cells(table.roles[role][0])
+    keys = {cell: labels.label_key(cell) for cell in set(cells)}
+    return [keys[cell] for cell in cells]
+
+
+def _given_splits(table: Table) -> list[str | None] | None:
+    splits = [SPLIT_NAMES.get(key) for key in _label_keys(table, "split")]
+    if not any(splits):  # a column of that name that means something else
+        return None
+    if None in splits:
+        row = table.frame.index[splits.index(None)]
+        raise UserError(f"{table.name}, row {row}: split must be train, validation or test.")
+    return splits
+
+
+def _usable(posts: Posts) -> Posts:
+    no_text = (posts.frame["text"] == "").to_numpy()
+    first_target = posts.targets[:, 0] if posts.multi_label else posts.targets
+    no_label = (first_target == labels.NO_LABEL) & ~no_text
+    for lacking, what in ((no_text, "text"), (no_label, "label")):
+        if lacking.any():
+            rows, first = count(int(lacking.sum()), "row"), posts.place(int(lacking.argmax()))
+            notice(f"Left out {rows} with no {what} (the first: {first}).")
+    kept = posts.take(~(no_text | no_label))
+    if not len(kept):
+        raise UserError(f"{posts.origin.name} has no row with both a text and a label.")
+    frame = kept.frame.assign(key=repeat_keys(kept.texts))
+    return Posts(frame, kept.targets, kept.label_names, kept.origin, len(posts) - len(kept))

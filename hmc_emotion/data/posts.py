@@ -1,0 +1,107 @@
+"""Labelled posts, as every command sees them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xxhash
+from numpy.typing import NDArray
+
+from hmc_emotion.data.corpora import Corpus
+from hmc_emotion.data.labels import NEGATIVE_EMOTIONS, Targets, label_key, unknown_label
+from hmc_emotion.errors import UserError
+from hmc_emotion.storage import digest
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where posts came from, as it may be told in public: never a local path."""
+
+    name: str
+    corpus: Corpus | None = None
+    hub_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Posts:
+    """`frame` has each post's text, repeat key, file and row, and maybe its group and given split.
+
+    `targets` holds positions in `label_names` or, for emotions, one 0/1 column for each name.
+    """
+
+    frame: pd.DataFrame
+    targets: Targets
+    label_names: list[str]
+    origin: Origin
+    unusable_rows: int = 0
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def texts(self) -> list[str]:
+        return self.frame["text"].tolist()
+
+    @property
+    def keys(self) -> NDArray[np.uint64]:
+        return self.frame["key"].to_numpy()
+
+    @property
+    def multi_label(self) -> bool:
+        return self.targets.ndim == 2
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any text, label or their order, and with nothing else."""
+        content = xxhash.xxh3_128(self.targets.tobytes())
+        for text in self.texts:
+            content.update(text.encode() + b"\0")
+        return digest(content.hexdigest(), self.label_names)
+
+    def take(self, selection: NDArray[Any]) -> "Posts":
+        return replace(self, frame=self.frame.iloc[selection], targets=self.targets[selection])
+
+    def among(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        """Which of these posts repeat a post with one of `keys`."""
+        return self.frame["key"].isin(keys).to_numpy()
+
+    def place(self, position: int) -> str:
+        return f"{self.frame['file'].iloc[position]}, row {self.frame['row'].iloc[position]}"
+
+    def label_counts(self) -> dict[str, int]:
+        if self.multi_label:
+            counts = self.targets.sum(axis=0)
+        else:
+            counts = np.bincount(self.targets, minlength=len(self.label_names))
+        return dict(zip(self.label_names, counts.tolist(), strict=True))
+
+    def with_labels(self, names: Sequence[str]) -> "Posts":
+        """The same posts with targets that refer to `names`, such as a model's labels."""
+        own, given = list(map(label_key, self.label_names)), list(map(label_key, names))
+        if self.multi_label:
+            if missing := [name for name in given if name not in own]:
+                raise UserError(f"{self.origin.name} has no column for {', '.join(missing)}.")
+            targets = self.targets[:, [own.index(name) for name in given]]
+        else:
+            targets = np.array([given.index(key) if key in given else -1 for key in own])
+            targets = targets[self.targets]
+            for position in np.flatnonzero(targets < 0):
+                label = self.label_names[self.targets[position]]
+                raise unknown_label(self.place(int(position)), label, names)
+        return replace(self, targets=targets, label_names=list(names))
+
+    def only_negative(self) -> "Posts":
+        """The negative emotions, and the posts that show one."""
+        corpus = self.origin.corpus
+        negative = NEGATIVE_EMOTIONS.union(corpus.also_negative if corpus else ())
+        names = [name for name in self.label_names if name in negative]
+        if len(names) < 2:
+            raise UserError(
+                f"--emotions negative needs two or more of these in {self.origin.name}: "
+                f"{', '.join(sorted(negative))}. Or choose columns with --emotion_columns."
+            )
+        narrowed = self.with_labels(names)
+        return narrowed.take(narrowed.targets.any(axis=1))

@@ -1,0 +1,39 @@
+"""When two posts count as the same post."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+from numpy.typing import NDArray
+
+from hmc_emotion.data.cells import CHUNK_ROWS
+
+# RE2 patterns, for lower-cased text.
+_WRAPPING = (
+    r"^[^\pL\pN]*(rt\b[^\pL\pN@]*@\w+[^\pL\pN@]*)+|^rt\b"
+    r"|(https?://|\bwww\.|\bpic\.twitter\.com/)\S+|@\w+|/?\bu/[\w-]+|&(amp|lt|gt|quot|#39);"
+)
+_ALL_BUT_WORDS = r"(?:[^\pL\pN\pM]|\x{FE0F})+"
+_PUNCTUATION = r"[\pP\pZ\pC]+"
+
+
+def repeat_keys(texts: Sequence[str]) -> NDArray[np.uint64]:
+    """A hash per post, equal for posts with the same letters and digits.
+
+    Case, handles, links and a retweet prefix are ignored. Emoji count only in a post without words.
+    Runs store these hashes, so changing the rule needs a new format version.
+    """
+    keys: list[int] = []
+    for start in range(0, len(texts), CHUNK_ROWS):
+        chunk = texts[start : start + CHUNK_ROWS]
+        folded = [unicodedata.normalize("NFKC", text).casefold() for text in chunk]
+        bare = pc.replace_substring_regex(pa.array(folded, pa.large_string()), _WRAPPING, " ")
+        words = pc.replace_substring_regex(bare, _ALL_BUT_WORDS, "")
+        if pc.any(wordless := pc.equal(words, "")).as_py():
+            symbols = pc.replace_substring_regex(bare.filter(wordless), _PUNCTUATION, "")
+            words = pc.replace_with_mask(words, wordless, symbols)
+        keys.extend(map(xxhash.xxh3_64_intdigest, words.cast(pa.large_binary()).to_pylist()))
+    return np.array(keys, dtype=np.uint64)

@@ -1,0 +1,59 @@
+"""INPUT, which may be larger than memory, as chunks that can be read more than once."""
+
+import glob
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from hmc_emotion.data.columns import Wanted
+from hmc_emotion.data.files import InputFile
+from hmc_emotion.data.folders import table_files
+from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.tables import Table, opened, read_chunks
+from hmc_emotion.errors import UserError
+
+Sources = str | Path | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Stream:
+    files: Sequence[InputFile]
+    options: ReadOptions
+    wanted: Sequence[Wanted]
+
+    def __iter__(self) -> Iterator[Table]:
+        for file in self.files:
+            yield from read_chunks(file, self.options, self.wanted)
+
+
+def input_paths(sources: Sources) -> list[str | Path]:
+    """Files, folders and globs as files, in the order given and then by name."""
+    paths: list[str | Path] = []
+    for source in [sources] if isinstance(sources, str | Path) else sources:
+        found: Sequence[str | Path] = [source]
+        if Path(source).is_dir():
+            found = table_files(Path(source))
+        elif not Path(source).exists() and glob.has_magic(str(source)):
+            found = sorted(filter(Path.is_file, map(Path, glob.glob(str(source), recursive=True))))  # noqa: PTH207
+        if not found:
+            raise UserError(f"{source}: no files of posts there.")
+        paths += found
+    return paths
+
+
+@contextmanager
+def open_stream(
+    sources: Sources, options: ReadOptions, wanted: Sequence[Wanted]
+) -> Iterator[Stream]:
+    with ExitStack() as stack:
+        files = [
+            stack.enter_context(opened(path, options.encoding)) for path in input_paths(sources)
+        ]
+        yield Stream(files, options, wanted)
+
+
+def text_column(options: ReadOptions, fallback: ReadOptions) -> Wanted:
+    if options.text_column:
+        return Wanted.named("text", options.text_column)
+    return Wanted.named("text", fallback.text_column, "text")

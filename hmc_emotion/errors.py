@@ -1,0 +1,19 @@
+"""The one exception that means "the input or the settings are wrong", not "the program is"."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. The message names the place, the cause and the remedy."""
+
+
+def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
+    """A " Did you mean …?" sentence for a mistyped name, or nothing."""
+    matches = difflib.get_close_matches(word, list(known), n=1)
+    return f" Did you mean {prefix}{matches[0]}?" if matches else ""
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error, for use inside one of ours."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

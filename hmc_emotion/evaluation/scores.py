@@ -1,0 +1,102 @@
+"""Precision, recall and F1 with bootstrap intervals, for one label per post or several."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+BOOTSTRAP_DRAWS = 2_000
+
+Array = NDArray[Any]
+
+
+def decide(probabilities: Array, multi_label: bool) -> Array:
+    """Predictions in the form of targets: a class for each post, or a 0/1 row."""
+    return (probabilities >= 0.5).astype(np.int64) if multi_label else probabilities.argmax(axis=1)
+
+
+def outcomes(targets: Array, predictions: Array, classes: int) -> Array:
+    """[posts, 3, classes]: whether each class was a hit, a false alarm or a miss."""
+    if targets.ndim == 1:
+        targets, predictions = (
+            np.eye(classes, dtype=bool)[each] for each in (targets, predictions)
+        )
+    true, predicted = targets.astype(bool), predictions.astype(bool)
+    return np.stack([true & predicted, ~true & predicted, true & ~predicted], axis=1)
+
+
+def f1_by_class(counts: Array) -> Array:
+    hits, false_alarms, misses = np.moveaxis(counts, -2, 0)
+    return _ratio(2 * hits, 2 * hits + false_alarms + misses)
+
+
+def macro_f1(counts: Array) -> Array:
+    """Like scikit-learn, leaves out a class that is neither present nor predicted."""
+    return _ratio(f1_by_class(counts).sum(axis=-1), counts.any(axis=-2).sum(axis=-1))
+
+
+def resampled_counts(per_post: Array, seed: int = 0) -> Array:
+    """Sums of `per_post` over bootstrap samples. Posts with equal outcomes are drawn together."""
+    flat = np.ascontiguousarray(per_post.reshape(len(per_post), -1))
+    _, first, sizes = np.unique(
+        flat.view(f"V{flat[0].nbytes}"), return_index=True, return_counts=True
+    )
+    draws = np.random.default_rng(seed).multinomial(len(flat), sizes / len(flat), BOOTSTRAP_DRAWS)
+    totals: Array = draws.astype(float) @ flat[first].astype(float)
+    return totals.reshape(BOOTSTRAP_DRAWS, *per_post.shape[1:])
+
+
+def interval(draws: Array) -> list[float]:
+    """The central 95%."""
+    return [float(bound) for bound in np.quantile(draws, [0.025, 0.975])]
+
+
+def summary(targets: Array, predictions: Array, classes: int) -> dict[str, float]:
+    per_post = outcomes(targets, predictions, classes)
+    counts = per_post.sum(axis=0)
+    micro_f1 = f1_by_class(counts.sum(axis=1, keepdims=True))[0]
+    scores = {"macro_f1": float(macro_f1(counts)), "micro_f1": float(micro_f1)}
+    if targets.ndim == 1:
+        return scores | {"accuracy": float(np.mean(targets == predictions))}
+    # Rightly predicting no emotion at all counts as 1.
+    union = per_post.sum(axis=(1, 2))
+    overlap = np.where(union, _ratio(per_post[:, 0].sum(axis=1), union), 1.0)
+    return scores | {"jaccard": float(overlap.mean())}
+
+
+def report(targets: Array, probabilities: Array, names: Sequence[str]) -> dict[str, Any]:
+    """All that `evaluate` and `metrics.json` say of one set of posts."""
+    predictions = decide(probabilities, multi_label=targets.ndim == 2)
+    per_post = outcomes(targets, predictions, len(names))
+    counts, draws = per_post.sum(axis=0), resampled_counts(per_post)
+    hits, false_alarms, misses = counts
+    f1, f1_draws = f1_by_class(counts), f1_by_class(draws)
+    scores: dict[str, Any] = {
+        "rows": len(targets),
+        **summary(targets, predictions, len(names)),
+        "macro_f1_interval": interval(macro_f1(draws)),
+        "per_class": {
+            name: {
+                "precision": float(_ratio(hits[k], hits[k] + false_alarms[k])),
+                "recall": float(_ratio(hits[k], hits[k] + misses[k])),
+                "f1": float(f1[k]),
+                "f1_interval": interval(f1_draws[:, k]),
+                "support": int(hits[k] + misses[k]),
+            }
+            for k, name in enumerate(names)
+        },
+    }
+    if targets.ndim == 1:
+        scores["confusion_matrix"] = confusion_matrix(targets, predictions, len(names)).tolist()
+    return scores
+
+
+def confusion_matrix(targets: Array, predictions: Array, classes: int) -> Array:
+    """Rows are true classes, and columns predicted ones."""
+    return np.bincount(targets * classes + predictions, minlength=classes**2).reshape(classes, -1)
+
+
+def _ratio(part: Array, whole: Array) -> Array:
+    ratio: Array = part / np.maximum(whole, 1)
+    return ratio

@@ -1,0 +1,120 @@
+"""A model's card, made only from its configuration and its public record."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+from hmc_emotion.hub.licences import combined_licence
+from hmc_emotion.model_folder import CARD, CONFUSION_PICTURE, read_config, read_metrics
+from hmc_emotion.storage import write_text
+
+# The card's example loads the folder that the card is in. A push puts the repository's id here.
+LOCAL_MODEL_LINE = 'MODEL = "."  # this folder'
+_EXAMPLES = ("my flu is back and I feel awful", "Bieber fever has hit the whole school")
+
+
+def write_card(folder: Path) -> None:
+    metrics = read_metrics(folder)
+    if "confusion_matrix" in (scores := _reportable_scores(metrics)):
+        from hmc_emotion.hub.confusion_picture import draw_confusion
+
+        draw_confusion(
+            scores["confusion_matrix"], list(scores["per_class"]), folder / CONFUSION_PICTURE
+        )
+    write_text(folder / CARD, card_text(read_config(folder), metrics))
+
+
+def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
+    """Without `metrics`, as for a model that was trained elsewhere, the card claims no scores."""
+    run, scores = metrics.get("run", {}), _reportable_scores(metrics)
+    sources = [*run.get("base_models", ()), *run.get("data", ())]
+    title = (
+        _one_line(f"{run['method']} on {run['data'][0]['name']}")
+        if run
+        else "Health mention classifier"
+    )
+    metadata = ModelCardData(
+        model_name=title,
+        base_model=[base["hub_id"] for base in run.get("base_models", ()) if base["hub_id"]]
+        or None,
+        datasets=[data["dataset_id"] for data in run.get("data", ()) if data["dataset_id"]] or None,
+        library_name="transformers",
+        pipeline_tag="text-classification",
+        license=combined_licence(source["licence"] for source in sources),
+        tags=["hmc-emotion", "health-mention-classification"],
+        eval_results=_eval_results(run, scores) or None,
+        widget=[{"text": text} for text in _EXAMPLES],
+    )
+    command = _command(run) if run else ""
+    card = ModelCard.from_template(
+        metadata,
+        template_str=files("hmc_emotion.model_cards").joinpath("template.md").read_text("utf-8"),
+        text=_markdown_text,
+        title=title,
+        licence=metadata.license,
+        config=config,
+        labels=list(config.get("id2label", {}).values()),
+        metrics=metrics,
+        run=run,
+        scores=scores,
+        model_line=LOCAL_MODEL_LINE,
+        examples=json.dumps(_EXAMPLES),
+        picture=CONFUSION_PICTURE,
+        command=command,
+        fence="`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", command))]),
+    )
+    return f"{str(card).rstrip()}\n"
+
+
+def _reportable_scores(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """Scores on the bundled sample are not results."""
+    return dict(metrics["test"]) if metrics and not metrics["run"]["data"][0]["sample"] else {}
+
+
+def _eval_results(run: Mapping[str, Any], scores: Mapping[str, Any]) -> list[EvalResult]:
+    kinds = {
+        "macro_f1": ("f1", "Macro-F1"),
+        "accuracy": ("accuracy", "Accuracy"),
+        "jaccard": ("jaccard", "Jaccard"),
+    }
+    return [
+        EvalResult(
+            task_type="text-classification",
+            dataset_type=run["data"][0]["dataset_id"] or "private",
+            dataset_name=_one_line(run["data"][0]["name"]),
+            dataset_split="test",
+            metric_type=kind,
+            metric_name=name,
+            metric_value=round(scores[key], 4),
+        )
+        for key, (kind, name) in kinds.items()
+        if key in scores
+    ]
+
+
+def _command(run: Mapping[str, Any]) -> str:
+    words = ["hmc-emotion", "train", run["method"]]
+    for name, value in run["settings"].items():
+        values = value if isinstance(value, list) else [] if value is True else [value]
+        words += [
+            f"--{name}",
+            *(each if isinstance(each, str) else json.dumps(each) for each in values),
+        ]
+    return re.sub(r"[\r\n]", " ", shlex.join([*words, "--output_dir", "model"]))
+
+
+def _one_line(text: object) -> str:
+    return " ".join(str(text).split())
+
+
+def _markdown_text(value: object) -> str:
+    """Users' words as Markdown that shows them as typed: no markup, link, table cell or HTML."""
+    entities = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+    special = r"[<>&\\`*\[\]|#!~$@{}]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+    return re.sub(special, lambda match: entities.get(match[0], f"\\{match[0]}"), _one_line(value))

@@ -1,0 +1,60 @@
+"""Encoder models' common ground: tokens, batches by a token budget, and probabilities."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from hmc_emotion.evaluation.calibration import log_probabilities
+from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.inference.classifier import Classifier
+
+
+def pad(sequences: Sequence[Any], pad_id: int, side: str = "right") -> tuple[Array, Array]:
+    """Token ids and their attention mask."""
+    lengths = np.array([len(sequence) for sequence in sequences])
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    mask = mask[:, ::-1] if side == "left" else mask
+    ids = np.full(mask.shape, pad_id, dtype=np.int64)
+    ids[mask] = np.concatenate(sequences)
+    return ids, mask.astype(np.int64)
+
+
+def by_token_budget(lengths: Sequence[int], budget: int) -> Iterator[Array]:
+    """Batches of positions, longest posts first, each within `budget` tokens once padded."""
+    order, start = np.argsort(-np.array(lengths), kind="stable"), 0
+    while start < len(order):
+        size = max(1, budget // max(1, lengths[order[start]]))
+        yield order[start : start + size]
+        start += size
+
+
+def in_batches(run: Callable[[list[Any]], Array], tokens: Sequence[Any], budget: int) -> Array:
+    """`run`'s rows in the order of `tokens`. Posts that differ only in masked parts run once."""
+    rows: dict[tuple[int, ...], int] = {}
+    row_of_post = [rows.setdefault(tuple(ids), len(rows)) for ids in tokens]
+    distinct = list(rows)
+    batches = list(by_token_budget(list(map(len, distinct)), budget))
+    results = np.concatenate([run([distinct[row] for row in batch]) for batch in batches])
+    return results[np.argsort(np.concatenate(batches))][row_of_post]
+
+
+class EncoderClassifier(Classifier):
+    token_budget = 2_048
+
+    @abstractmethod
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]: ...
+
+    @abstractmethod
+    def _run(self, tokens: list[Any]) -> Array:
+        """One batch's logits: the labels', then the emotions'."""
+
+    def logits(self, texts: Sequence[str]) -> Array:
+        return in_batches(self._run, self.tokenize(texts), self.token_budget)
+
+    def _compute(self, texts: Sequence[str]) -> Array:
+        main, emotions = np.split(self.logits(texts).astype(float), [len(self.labels)], axis=1)
+        parts = [log_probabilities(main, self.multi_label), log_probabilities(emotions, True)]
+        probabilities: Array = np.exp(np.hstack(parts))
+        return probabilities

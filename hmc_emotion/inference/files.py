@@ -1,0 +1,159 @@
+"""`predict`: label files of any size.
+
+Three passes keep memory flat and make any format resumable. The first checks the input, the second
+computes into a journal, and the third joins the two into the output, which appears only when whole.
+"""
+
+import tempfile
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xxhash
+from cachetools import LRUCache
+
+from hmc_emotion.data.columns import distinct_names
+from hmc_emotion.data.files import format_suffix
+from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.stream import Sources, Stream, input_paths, open_stream, text_column
+from hmc_emotion.data.tables import STANDARD_STREAM
+from hmc_emotion.data.writing import check_output, write_table
+from hmc_emotion.errors import UserError
+from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
+from hmc_emotion.inference.journal import Journal, journal_for
+from hmc_emotion.inference.loading import load
+from hmc_emotion.inference.scoring import training_columns
+from hmc_emotion.model_folder import CONFIG, TOKENIZER, WEIGHTS, matching
+from hmc_emotion.notices import count, notice, progress
+from hmc_emotion.options import build
+from hmc_emotion.storage import digest, file_digest
+
+_REMEMBERED_POSTS = 50_000
+_SLOW_SECONDS = 2 * 3600
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: int
+    empty_rows: int
+    columns: list[str]
+    fingerprint: str
+
+
+def predict(
+    model: str | Path | Classifier, posts: Sources, output: str | Path, **options: Any
+) -> int:
+    """Write `posts` to `output` with `predicted_label` and `p_<label>` added; return the row count.
+
+    Args:
+        posts: Files, folders or globs, or `-` for standard input.
+        output: Its extension chooses the format. `-` is CSV on standard output.
+        options: How to read the input, such as `text_column`.
+    """
+    read_options = build(ReadOptions, options)
+    check_output(output, input_paths(posts))
+    classifier = load(model)
+    wanted = [text_column(read_options, training_columns(classifier))]
+    with (
+        open_stream(posts, read_options, wanted) as stream,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        survey = _survey(stream, for_workbook=format_suffix(Path(output)) == ".xlsx")
+        beside = Path(scratch, "output") if str(output) == STANDARD_STREAM else Path(output)
+        job = digest(survey.fingerprint, _model_fingerprint(classifier))
+        with journal_for(beside, job, classifier.outputs([]).shape[1]) as journal:
+            _compute(classifier, stream, survey, journal)
+            write_table(partial(_labelled_chunks, classifier, stream, survey, journal), output)
+    if survey.empty_rows:
+        notice(f"No text, and so an empty prediction, in {count(survey.empty_rows, 'row')}.")
+    return survey.rows
+
+
+def _survey(stream: Stream, for_workbook: bool) -> Survey:
+    rows, empty_rows, columns, content = 0, 0, {}, xxhash.xxh3_128()
+    for chunk in stream:
+        texts = chunk.texts()
+        rows, empty_rows = rows + len(texts), empty_rows + texts.count("")
+        columns |= dict.fromkeys(chunk.frame.columns)
+        content.update(_joined(texts))
+        if for_workbook:
+            from hmc_emotion.data.workbooks import check_fits_workbook
+
+            check_fits_workbook(chunk.frame, rows)
+    return Survey(rows, empty_rows, list(columns), content.hexdigest())
+
+
+def _joined(texts: Iterable[str]) -> bytes:
+    return "".join(f"{text}\0" for text in texts).encode()
+
+
+def _model_fingerprint(classifier: Classifier) -> str:
+    if classifier.folder is None:
+        return uuid.uuid4().hex
+    return file_digest(*matching(classifier.folder, (CONFIG, *WEIGHTS, *TOKENIZER)))
+
+
+def _compute(classifier: Classifier, stream: Stream, survey: Survey, journal: Journal) -> None:
+    done, started, advised = len(journal), time.monotonic(), False
+    if done:
+        notice(f"Resuming after {count(done, 'row')}.")
+    texts = islice(chain.from_iterable(chunk.texts() for chunk in stream), done, survey.rows)
+    remembered: LRUCache[int, bytes] = LRUCache(_REMEMBERED_POSTS)
+    with progress("Labelling", survey.rows, "post", done) as bar:
+        for block in _blocks_read_ahead(texts):
+            journal.append(_outputs(classifier, block, remembered))
+            bar.update(len(block))
+            seconds = (
+                (time.monotonic() - started) / (len(journal) - done) * (survey.rows - len(journal))
+            )
+            if seconds > _SLOW_SECONDS and not advised:
+                advised = True
+                notice(f"About {seconds / 3600:.0f} hours to go. {classifier.speed_advice}")
+
+
+def _blocks_read_ahead(texts: Iterator[str]) -> Iterator[list[str]]:
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(list, islice(texts, BLOCK_POSTS))
+        while block := coming.result():
+            coming = reader.submit(list, islice(texts, BLOCK_POSTS))
+            yield block
+
+
+def _outputs(classifier: Classifier, texts: list[str], remembered: LRUCache[int, bytes]) -> Array:
+    """As `classifier.outputs`, but without computing again a post that came by not long ago."""
+    keys = [xxhash.xxh3_128_intdigest(text.encode()) for text in texts]
+    known = {key: remembered[key] for key in keys if key in remembered}
+    new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+    known |= {
+        key: row.tobytes() for key, row in zip(new, classifier.outputs(new.values()), strict=True)
+    }
+    remembered.update(known)
+    return np.frombuffer(b"".join(known[key] for key in keys), np.float32).reshape(len(keys), -1)
+
+
+def _labelled_chunks(
+    classifier: Classifier, stream: Stream, survey: Survey, journal: Journal
+) -> Iterator[pd.DataFrame]:
+    start, content = 0, xxhash.xxh3_128()
+    for chunk in stream:
+        outputs = journal.read(start, len(chunk.frame))
+        content.update(_joined(chunk.texts()))
+        if len(outputs) < len(chunk.frame):
+            break
+        start += len(outputs)
+        added = pd.DataFrame(classifier.columns(outputs), index=chunk.frame.index)
+        # Earlier predictions in the input are kept, as `predicted_label (2)` and so on.
+        names = distinct_names([*added.columns, *survey.columns])[len(added.columns) :]
+        given = chunk.frame.reindex(columns=survey.columns).set_axis(names, axis=1)
+        yield pd.concat([given, added], axis=1)
+    if content.hexdigest() != survey.fingerprint:
+        raise UserError("The input changed while it was being labelled. Run the command again.")

@@ -1,0 +1,30 @@
+"""`load`: any MODEL to a classifier."""
+
+from pathlib import Path
+
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.model_folder import find_model, read_config
+
+
+def load(
+    model: str | Path | Classifier,
+    revision: str | None = None,
+    token: str | None = None,
+    device: str | None = None,
+) -> Classifier:
+    """Load a model folder or a Hub id. No code that came with the model is run.
+
+    Args:
+        revision: A branch, tag or commit of a Hub model.
+        token: For a private Hub model; by default, the one from `hf auth login`.
+        device: Such as `cpu` or `cuda:1`; by default a GPU, if there is one.
+    """
+    if isinstance(model, Classifier):
+        return model
+    folder = find_model(model, revision, token)
+    read_config(folder)
+    from hmc_emotion.inference.torch_classifier import TorchClassifier
+
+    classifier: Classifier = TorchClassifier.load(folder, device)
+    classifier.folder = folder
+    return classifier

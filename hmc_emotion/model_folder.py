@@ -1,0 +1,105 @@
+"""The files of a model folder, and how to get one from a MODEL argument."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.storage import FORMAT_VERSION, check_format, file_digest, read_record
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+CONFIG = "config.json"
+METRICS = "metrics.json"
+CARD = "README.md"
+CONFUSION_PICTURE = "confusion_matrix.png"
+# These three stay on the machine that trained the model.
+SETTINGS = "run.yaml"
+SPLIT_HASHES = "split_hashes.json"
+UNFINISHED = "unfinished.json"
+
+WEIGHTS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json")
+TOKENIZER = (
+    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("vocab.txt", "vocab.json", "merges.txt", "bpe.codes"),
+    *("spiece.model", "spm.model", "sentencepiece.bpe.model", "tokenizer.model"),
+)
+MODEL_CODE = (
+    *("configuration_fusion.py", "modeling_fusion.py", "modeling_common.py"),
+    *("configuration_multitask.py", "modeling_multitask.py"),
+)
+# All that may be uploaded.
+PUBLIC_FILES = (CONFIG, *WEIGHTS, *TOKENIZER, *MODEL_CODE, METRICS, CARD, CONFUSION_PICTURE)
+
+
+def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
+
+
+def weights_digest(folder: Path) -> str:
+    return file_digest(*matching(folder, WEIGHTS))
+
+
+def stamp(method: str) -> dict[str, Any]:
+    """The `hmc_emotion` entry of a model's configuration."""
+    return {"format_version": FORMAT_VERSION, "method": method}
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    try:
+        config: dict[str, Any] = json.loads((folder / CONFIG).read_bytes())
+    except ValueError as error:
+        raise UserError(f"{folder / CONFIG} is damaged ({error}).") from None
+    check_format(config.get("hmc_emotion", {}).get("format_version", FORMAT_VERSION), folder)
+    return config
+
+
+def read_metrics(folder: Path) -> dict[str, Any]:
+    """The record of the run that made the folder, or nothing if it was not one of ours."""
+    record = read_record(folder / METRICS) if (folder / METRICS).is_file() else {}
+    return record if "run" in record else {}
+
+
+def find_model(
+    model: str | Path, revision: str | None = None, token: str | None = None, pickles: bool = False
+) -> Path:
+    """The folder itself, or a Hub model's folder in the cache, downloaded if need be."""
+    folder = Path(model)
+    if not folder.is_dir():
+        folder = _download(model, revision, token, PUBLIC_FILES)
+        if pickles and not matching(folder, WEIGHTS):  # many older encoders have nothing else
+            _download(model, revision, token, ("pytorch_model*.bin*",))
+    if (folder / UNFINISHED).exists() and not (folder / METRICS).exists():
+        raise UserError(f"{model} holds an unfinished run. Run its command again to finish it.")
+    if not (folder / CONFIG).is_file():
+        raise UserError(f"{model} is not a model: it has no {CONFIG}.")
+    return folder
+
+
+def find_tokenizer(model: str) -> Path:
+    """A model's `tokenizer.json`, without downloading its weights."""
+    folder = Path(model) if Path(model).is_dir() else _download(model, None, None, TOKENIZER[:1])
+    if not (folder / TOKENIZER[0]).is_file():
+        raise UserError(f"{model} has no {TOKENIZER[0]}.")
+    return folder / TOKENIZER[0]
+
+
+def _download(
+    repo: str | Path, revision: str | None, token: str | None, files: tuple[str, ...]
+) -> Path:
+    if not isinstance(repo, str) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", repo):
+        raise UserError(f"{repo}: no such model folder.")
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HTTPError
+
+    try:
+        return Path(
+            snapshot_download(repo, revision=revision, token=token, allow_patterns=list(files))
+        )
+    except (OSError, ValueError, HTTPError) as error:
+        raise UserError(
+            f"{repo} is not a folder here, and could not be downloaded from the Hub "
+            f"({first_line(error)}). Check the name and your connection; "
+            "for a private model, run `hf auth login`."
+        ) from None

@@ -1,0 +1,114 @@
+"""A batch as one row of real tokens, and attention that stays within each post."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+# Posts attend together, padded to the longest, while they are at least this share of its length.
+_SIMILAR_LENGTH = 0.8
+
+
+def dropout(values: Tensor, rate: float) -> Tensor:
+    """Dropout with four draws from each 64-bit number, where torch's CPU kernel takes one."""
+    if not rate or values.device.type != "cpu" or rate >= 1:
+        return functional.dropout(values, rate) if rate else values
+    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(values.numel() // 4 + 1)
+    kept = np.asarray(bits).view(np.uint16)[: values.numel()] >= int(rate * 2**16)
+    mask = torch.from_numpy(kept.view(np.uint8)).view(values.shape).to(values.dtype)
+    return values * mask / (1 - rate)
+
+
+class Group(NamedTuple):
+    """Posts of similar length."""
+
+    posts: int
+    length: int
+    real: Tensor | None  # [posts, 1, 1, length]; None if none is padded
+
+
+class Packing:
+    """Where each real token of a right-padded batch lies in the packed row, longest post first."""
+
+    def __init__(self, attention_mask: Tensor) -> None:
+        device, self.shape = attention_mask.device, attention_mask.shape
+        lengths, order = attention_mask.sum(dim=1).cpu().sort(descending=True, stable=True)
+        starts, columns = lengths.cumsum(0) - lengths, torch.arange(self.shape[1])
+        real = columns < lengths[:, None]
+        self.sources = (order[:, None] * self.shape[1] + columns)[real].to(device)
+        self.first_tokens = starts.to(device)
+        self.batch_order = order.argsort().to(device)
+
+        self.groups, slots, filled = [], [], []
+        for rows in _runs_of_similar(lengths.tolist()):
+            length = int(lengths[rows.start])
+            is_real = real[rows, :length]
+            mask = None if is_real.all() else is_real[:, None, None, :].to(device)
+            self.groups.append(Group(len(is_real), length, mask))
+            # Any token can fill a padding slot, as the mask hides it.
+            slots.append(((starts[rows, None] + columns[:length]) * is_real).flatten())
+            filled.append(is_real.flatten())
+        self._slots = torch.cat(slots).to(device)
+        self._real_slots = torch.cat(filled).nonzero().flatten().to(device)
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded.expand(self.shape).flatten()[self.sources]
+
+    def unpack(self, tokens: Tensor) -> Tensor:
+        padded = tokens.new_zeros(self.shape.numel(), tokens.shape[-1])
+        return padded.index_copy(0, self.sources, tokens).view(*self.shape, -1)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+        """`query` has a row for every token, or only for the first of each post."""
+        first_only = len(query) < len(key)
+        if first_only:
+            queries = [
+                rows[:, None] for rows in query.split([group.posts for group in self.groups])
+            ]
+        else:
+            queries = self._by_group(query)
+        outputs = [
+            attention(*parts, group.real, heads, rate).flatten(0, 1)
+            for group, *parts in zip(
+                self.groups, queries, self._by_group(key), self._by_group(value), strict=True
+            )
+        ]
+        joined = torch.cat(outputs)
+        return joined if len(joined) == len(query) else joined.index_select(0, self._real_slots)
+
+    def _by_group(self, tokens: Tensor) -> list[Tensor]:
+        slotted = tokens if len(self._slots) == len(tokens) else tokens.index_select(0, self._slots)
+        parts = slotted.split([group.posts * group.length for group in self.groups])
+        return [
+            part.view(group.posts, group.length, -1)
+            for part, group in zip(parts, self.groups, strict=True)
+        ]
+
+
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, real: Tensor | None, heads: int, rate: float = 0.0
+) -> Tensor:
+    """Multi-head attention over [posts, tokens, width], where `real` marks the keys that count."""
+    query, key, value = (
+        part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value)
+    )
+    if rate and query.device.type == "cpu":  # the fused CPU kernel has no dropout
+        # In float32: bfloat16 products compile a kernel for each new shape, which costs more.
+        with torch.autocast("cpu", enabled=False):
+            scores = (query.float() * query.shape[-1] ** -0.5) @ key.float().transpose(-1, -2)
+            if real is not None:
+                scores = scores.add_(torch.where(real, 0.0, -torch.inf))
+            mixed = (dropout(scores.softmax(dim=-1), rate) @ value.float()).to(value.dtype)
+    else:
+        mixed = functional.scaled_dot_product_attention(query, key, value, real, rate)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+def _runs_of_similar(falling_lengths: list[int]) -> list[slice]:
+    starts = [0]
+    for row, length in enumerate(falling_lengths):
+        if length + 4 < _SIMILAR_LENGTH * falling_lengths[starts[-1]]:
+            starts.append(row)
+    return list(map(slice, starts, [*starts[1:], len(falling_lengths)]))

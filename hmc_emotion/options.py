@@ -1,0 +1,64 @@
+"""Settings are dataclass fields. Flags, YAML keys and Python keywords all come from them."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+from hmc_emotion.errors import UserError, first_line, suggestion
+
+Options = TypeVar("Options")
+
+
+def option(default: Any, help: str) -> Any:
+    return dataclasses.field(default=default, metadata={"help": help})
+
+
+def option_names(options_class: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(options_class) if "help" in field.metadata]
+
+
+def convert(name: str, value: Any, annotation: Any) -> Any:
+    """`value` as the annotated type: flags arrive as text, and so does `2e-5` from YAML."""
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+    if isinstance(value, Path):
+        value = str(value)
+    if isinstance(value, str) and value.startswith("{"):
+        value = parse_yaml(value, name)
+    config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
+    try:
+        return TypeAdapter(annotation, config=config).validate_python(value)
+    except ValidationError as error:
+        raise UserError(f"{name} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
+
+
+def build(options_class: type[Options], values: Mapping[str, Any], **fixed: Any) -> Options:
+    """Check the names and types of `values`, and make the dataclass."""
+    known, types = option_names(options_class), get_type_hints(options_class, include_extras=True)
+    for name in values.keys() - known:
+        raise UserError(f"Unknown setting {name!r}.{suggestion(name, known)}")
+    checked = {name: convert(name, value, types[name]) for name, value in values.items()}
+    return options_class(**checked, **fixed)
+
+
+def parse_yaml(text: str | bytes, source: object) -> dict[str, Any]:
+    import yaml
+
+    try:
+        mapping = yaml.safe_load(text) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{source}, line {mark.line + 1}" if mark else source
+        raise UserError(f"{place}: not valid YAML ({first_line(error)}).") from None
+    if not isinstance(mapping, dict):
+        raise UserError(f"{source} must hold `key: value` lines.")
+    return mapping
+
+
+def read_yaml(path: str | Path) -> dict[str, Any]:
+    """A YAML file of settings, with keys spelled as Python spells them."""
+    if not Path(path).is_file():
+        raise UserError(f"{path}: no such file.")
+    mapping = parse_yaml(Path(path).read_bytes(), path)
+    return {str(key).strip().lower().replace("-", "_"): value for key, value in mapping.items()}

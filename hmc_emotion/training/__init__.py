@@ -1,0 +1,1 @@
+"""Settings, the one Trainer, and a small definition of each method."""

@@ -1,0 +1,122 @@
+"""What the Trainer does between steps: show progress, stay resumable, and keep the best weights."""
+
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from transformers import TrainerCallback
+
+from hmc_emotion.errors import UserError
+from hmc_emotion.notices import notice, progress
+from hmc_emotion.storage import replacing
+
+# Written last, so it also marks a checkpoint as whole.
+BEST_WEIGHTS = "best.safetensors"
+
+
+class Progress(TrainerCallback):
+    """On stderr, where the stock callbacks print dictionaries on stdout."""
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.bar = progress(
+            "Training", state.max_steps, "step", state.global_step, args.disable_tqdm
+        )
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.bar.update()
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if (score := kwargs["metrics"].get("eval_macro_f1")) is not None and not args.disable_tqdm:
+            notice(f"Epoch {state.epoch or 0:.3g}: validation macro-F1 {score:.3f}")
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.bar.close()
+
+
+class ExactResume(TrainerCallback):
+    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # Dropout then depends on the step alone, not on what else has drawn random numbers.
+        entropy = np.random.SeedSequence([args.seed, state.global_step, args.process_index])
+        torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # Saved now, a checkpoint would resume past the evaluation that ends its epoch.
+        if float(state.epoch).is_integer() or control.should_training_stop:
+            control.should_save = False
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        control.should_save = args.save_strategy != "no"
+
+
+class KeepBest(TrainerCallback):
+    """Ends training on the weights with the best validation score; of equals, the lowest loss."""
+
+    def __init__(self, enabled: bool, checkpoint: Path | None) -> None:
+        self.enabled = enabled
+        self.rank: list[float] = []
+        self.weights: dict[str, torch.Tensor] = {}
+        if checkpoint:
+            self.weights = {
+                name: tensor.clone()
+                for name, tensor in load_file(checkpoint / BEST_WEIGHTS).items()
+            }
+            with safe_open(checkpoint / BEST_WEIGHTS, "pt") as file:
+                self.rank = json.loads(file.metadata()["rank"])
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        metrics, name = (
+            kwargs["metrics"],
+            f"eval_{args.metric_for_best_model.removeprefix('eval_')}",
+        )
+        if name not in metrics:
+            raise UserError(f"--metric_for_best_model: no metric {name}. Try macro_f1 or loss.")
+        rank = [metrics[name] if args.greater_is_better else -metrics[name], -metrics["eval_loss"]]
+        if self.enabled and rank > self.rank:
+            self.rank, self.weights = rank, {}  # let go of the old copy first
+            current = kwargs["model"].state_dict()
+            self.weights = {key: value.to("cpu", copy=True) for key, value in current.items()}
+
+    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if torch.distributed.is_initialized():
+            torch.distributed.barrier()  # until each process has written its part
+        if args.should_save:
+            path = Path(args.output_dir, f"checkpoint-{state.global_step}", BEST_WEIGHTS)
+            with replacing(path) as scratch:
+                save_file(self.weights, scratch, {"rank": json.dumps(self.rank)})
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if self.weights:
+            kwargs["model"].load_state_dict(self.weights)
+        self.weights = {}
+
+
+class Report(TrainerCallback):
+    """Tells a listener, such as a search, the share of training done and the validation score."""
+
+    def __init__(self, listener: Callable[[float, float], None]) -> None:
+        self.listener = listener
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.listener(state.global_step / state.max_steps, kwargs["metrics"]["eval_macro_f1"])
+
+
+def checkpoints(folder: Path) -> list[Path]:
+    """Oldest first."""
+    numbered = [
+        path for path in folder.glob("checkpoint-*") if path.name.partition("-")[2].isdigit()
+    ]
+    return sorted(numbered, key=lambda path: int(path.name.partition("-")[2]))
+
+
+def last_whole_checkpoint(folder: Path) -> Path | None:
+    """Removes any that a kill left half-written."""
+    for path in checkpoints(folder):
+        if not (path / BEST_WEIGHTS).exists():
+            shutil.rmtree(path)
+    return next(reversed(checkpoints(folder)), None)

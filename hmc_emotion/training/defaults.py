@@ -1,0 +1,60 @@
+"""Trainer settings that suit the encoder, the amount of data and the machine."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainingArguments
+
+from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.training.hardware import has_fast_bf16, process_count, training_device
+
+_SMALL_DATA_POSTS = 5_000
+_MIN_STEPS = 200
+_MAX_EPOCHS = 10
+
+
+def schedule(given: Mapping[str, Any], posts: int, hidden_size: int, epochs: int) -> dict[str, Any]:
+    """`given`, completed with the settings that decide what is learned."""
+    batch = given.get("per_device_train_batch_size", 16 if posts < _SMALL_DATA_POSTS else 32)
+    posts_per_step = batch * given.get("gradient_accumulation_steps", 1) * process_count()
+    # Few posts make few steps, and an encoder needs some hundreds whatever the data.
+    epochs_needed = math.ceil(_MIN_STEPS / math.ceil(posts / posts_per_step))
+    return {
+        "per_device_train_batch_size": batch,
+        "num_train_epochs": max(epochs, min(epochs_needed, _MAX_EPOCHS)),
+        "learning_rate": 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1.5e-5,
+        "warmup_steps": 0.1,
+        "weight_decay": 0.01,
+        "max_grad_norm": 1.0,
+        "load_best_model_at_end": True,
+        "seed": 42,
+        **given,
+    }
+
+
+def training_arguments(
+    settings: Mapping[str, Any], output_dir: str | Path, padding_free: bool
+) -> TrainingArguments:
+    device = training_device(settings.get("use_cpu"))
+    values = {
+        "use_cpu": device.type == "cpu",
+        "bf16": has_fast_bf16(device) and not settings.get("fp16"),
+        "dataloader_pin_memory": device.type == "cuda",
+        "train_sampling_strategy": "random" if padding_free else "group_by_length",
+        "per_device_eval_batch_size": 32,
+        "eval_strategy": "steps" if "eval_steps" in settings else "epoch",
+        "metric_for_best_model": "macro_f1",
+        "save_total_limit": 2,
+        "disable_tqdm": False,
+        **settings,
+        "output_dir": str(output_dir),
+        "remove_unused_columns": False,
+        # `KeepBest` does this, and unlike the stock setting it works with any saving schedule.
+        "load_best_model_at_end": False,
+    }
+    try:
+        return TrainingArguments(**values)
+    except (ValueError, ImportError) as error:
+        raise UserError(f"The training settings do not fit together: {first_line(error)}") from None

@@ -1,0 +1,140 @@
+"""Pretrained encoders, their tokenizers, and new heads for them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import (
+    MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedTokenizerFast,
+)
+
+from hmc_emotion.data.masking import Masking, with_masking
+from hmc_emotion.errors import UserError
+from hmc_emotion.inference.torch_classifier import from_folder, length_limit
+from hmc_emotion.model_folder import CONFIG, TOKENIZER, WEIGHTS, find_model, matching, read_config
+from hmc_emotion.notices import notice
+from hmc_emotion.storage import file_digest
+
+DEFAULT_MAX_LENGTH = 512
+_HEAD_DROPOUT_NAMES = (
+    *("classifier_dropout", "classifier_dropout_prob", "seq_classif_dropout"),
+    *("cls_dropout", "pooler_dropout", "summary_last_dropout"),
+)
+
+
+class Encoder:
+    """A checkpoint to start from. Making one downloads it, so a bad name fails early."""
+
+    def __init__(self, name: str | Path) -> None:
+        self.name = str(name)
+        self.folder = find_model(name, pickles=True)
+        if read_config(self.folder).get("model_type", "hmc-").startswith("hmc-"):
+            raise UserError(
+                f"{name} is not a single encoder. Name an encoder, or a baseline or emotion model."
+            )
+        self.config = from_folder(AutoConfig, self.folder)
+        if not matching(self.folder, TOKENIZER):
+            raise UserError(f"{name} has no tokenizer. Save one in it with `save_pretrained`.")
+        self._tokenizer = from_folder(AutoTokenizer, self.folder)
+        if self._tokenizer.pad_token is None:
+            raise UserError(f"{name} is not a text encoder: its tokenizer has no padding token.")
+
+    @property
+    def hub_id(self) -> str | None:
+        return None if Path(self.name).is_dir() else self.name
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return file_digest(*matching(self.folder, (CONFIG, *WEIGHTS, "pytorch_model*", *TOKENIZER)))
+
+    def max_length(self, asked: int | None) -> int:
+        limit = length_limit(self.config, self._tokenizer)
+        if asked and asked > limit:
+            notice(f"{self.name} reads at most {limit} tokens, so posts are cut there.")
+        return min(asked or DEFAULT_MAX_LENGTH, limit)
+
+    def tokenizer(self, masking: Masking, max_length: int) -> Any:
+        """A tokenizer that masks and knows its limit, and still does when saved and loaded."""
+        source = self._tokenizer
+        if not hasattr(source, "backend_tokenizer"):
+            if masking != "none":
+                raise UserError(
+                    f"The tokenizer of {self.name} cannot hold masking. Give --masking none."
+                )
+            source.model_max_length = max_length
+            return source
+        # The generic class: a `BertTokenizer` rebuilds its normaliser on loading, without the masks.
+        return PreTrainedTokenizerFast(
+            tokenizer_object=with_masking(source.backend_tokenizer, masking),
+            model_max_length=max_length,
+            model_input_names=["input_ids", "attention_mask"],
+            padding_side=source.padding_side,
+            **source.special_tokens_map,
+        )
+
+    def check_same_vocabulary(self, other: "Encoder") -> None:
+        if self._tokenizer.get_vocab() != other._tokenizer.get_vocab():
+            raise UserError(
+                f"{self.name} and {other.name} have different vocabularies, so they cannot read "
+                "the same tokens. Give the --encoder that the emotion model was trained from."
+            )
+
+    def bare(self) -> Any:
+        """The encoder without a head, or any trace of the task that it last had."""
+        model, report = from_folder(
+            AutoModel, self.folder, dtype=torch.float32, output_loading_info=True
+        )
+        if missing := [key for key in report["missing_keys"] if "pooler" not in key]:
+            raise UserError(
+                f"{self.name} lacks the weights of its encoder, such as {min(missing)}."
+            )
+        model.config.update(
+            {"problem_type": None, "id2label": None, "label2id": None, "architectures": None}
+        )
+        model.config.num_labels, model.config.name_or_path = 2, ""
+        vars(model.config).pop("hmc_emotion", None)
+        return model
+
+    def with_new_head(self, dropout: float | None, **task: Any) -> Any:
+        """The stock sequence classifier. Its head is new even where the old one would have fitted."""
+        encoder = self.bare()
+        config = encoder.config
+        if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
+            raise UserError(
+                f"transformers has no classifier for {self.name} ({config.model_type})."
+            )
+        config.update(task)
+        if dropout is not None:
+            names = [name for name in _HEAD_DROPOUT_NAMES if hasattr(config, name)]
+            if not names:
+                raise UserError(
+                    f"The head of {self.name} has no dropout setting. Leave out --dropout."
+                )
+            setattr(config, names[0], dropout)
+        model = AutoModelForSequenceClassification.from_config(config)
+        model.base_model.load_state_dict(encoder.state_dict(), strict=False)  # some drop the pooler
+        return model
+
+
+def task_config(labels: Sequence[str], multi_label: bool) -> dict[str, Any]:
+    return {
+        "id2label": dict(enumerate(labels)),
+        "label2id": {name: position for position, name in enumerate(labels)},
+        "problem_type": f"{'multi' if multi_label else 'single'}_label_classification",
+    }
+
+
+def divide_logits(model: Any, temperature: float) -> None:
+    """Fold a temperature into the head's last layer, so that any loader gets calibrated output."""
+    head = getattr(model, "classifier", model)
+    last = [module for module in head.modules() if isinstance(module, torch.nn.Linear)][-1]
+    with torch.no_grad():
+        for parameter in last.parameters():
+            parameter /= temperature

@@ -1,0 +1,70 @@
+"""Carrying out a prepared job: train, score the test set once, and write the model folder."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hmc_emotion.data.seen import read_hashes, write_hashes
+from hmc_emotion.evaluation.scores import report
+from hmc_emotion.hub.cards import write_card
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.scoring import outputs_with_progress
+from hmc_emotion.model_folder import METRICS, SETTINGS, weights_digest
+from hmc_emotion.storage import write_record, write_text
+from hmc_emotion.training.hardware import on_main_process
+from hmc_emotion.training.job import Fitted, Job, Method
+from hmc_emotion.training.records import identity, public_record, settings_yaml
+from hmc_emotion.training.run_folder import claimed, staged
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. `metrics` is what its `metrics.json` holds."""
+
+    output_dir: Path
+    metrics: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return str(self.output_dir)
+
+
+def execute(job: Job, method: Method) -> Run:
+    folder, started = Path(str(job.settings.output_dir)), time.monotonic()
+    with claimed(folder, identity(job), job.settings.overwrite_output_dir):
+        fitted = method.fit(job, folder)
+        seconds = time.monotonic() - started
+        return Run(folder, on_main_process(lambda: finish(job, method, fitted, folder, seconds)))
+
+
+def finish(
+    job: Job, method: Method, fitted: Fitted, folder: Path, seconds: float
+) -> dict[str, Any]:
+    """Score the model and write it into `folder`, which the caller has claimed."""
+    facts = fitted.facts | {"seconds": round(seconds, 1)}
+    metrics = _scores(job, fitted.classifier) | {"run": public_record(job, method, facts)}
+    earlier = [read_hashes(start.folder, ["train", "earlier"]) for start in job.starting_points]
+    earlier.append(job.auxiliary.train.keys if job.auxiliary else np.array([], np.uint64))
+    keys = {name: part.keys for name, part in job.splits.parts.items()}
+    with staged(folder) as staging:
+        fitted.save(staging)
+        metrics["run"]["fingerprints"] = job.fingerprints | {"weights": weights_digest(staging)}
+        write_hashes(staging, keys | {"earlier": np.concatenate(earlier)})
+        write_text(staging / SETTINGS, settings_yaml(job, method, facts))
+        write_record(staging / METRICS, metrics)
+        write_card(staging)
+    return metrics
+
+
+def _scores(job: Job, classifier: Classifier) -> dict[str, Any]:
+    labels, scores = classifier.labels, {}
+    for name, posts in (("validation", job.splits.validation), ("test", job.splits.test)):
+        outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
+        scores[name] = report(posts.targets, outputs[:, : len(labels)], labels)
+    if classifier.emotion_labels and job.auxiliary:
+        posts = job.auxiliary.test
+        outputs = outputs_with_progress(classifier, posts.texts, "Scoring the emotions")
+        scores["emotion_test"] = report(posts.targets, outputs[:, len(labels) :], posts.label_names)
+    return scores

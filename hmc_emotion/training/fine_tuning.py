@@ -1,0 +1,126 @@
+"""What all neural methods share: settle the defaults, train, keep the best, calibrate."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from transformers import set_seed
+
+from hmc_emotion.data.posts import Posts
+from hmc_emotion.evaluation.calibration import fit_temperature, log_probabilities
+from hmc_emotion.evaluation.scores import Array, decide, summary
+from hmc_emotion.inference.torch_classifier import TorchClassifier
+from hmc_emotion.model_folder import DEFAULT_ENCODER, stamp
+from hmc_emotion.models.padding_free import supported_encoders
+from hmc_emotion.notices import notice
+from hmc_emotion.training import hardware
+from hmc_emotion.training.batches import Collator, Tokens
+from hmc_emotion.training.callbacks import KeepBest, Report, last_whole_checkpoint
+from hmc_emotion.training.defaults import schedule, training_arguments
+from hmc_emotion.training.encoders import Encoder, divide_logits, task_config
+from hmc_emotion.training.job import Fitted, Job
+from hmc_emotion.training.trainer import DivergedError, HealthTrainer
+
+_tokens: LRUCache[tuple[Any, ...], Tokens] = LRUCache(maxsize=2)
+
+
+def with_encoder(job: Job, epochs: int = 3) -> Job:
+    """Load the encoder, and settle the settings that depend on it and on the data."""
+    settings, corpus = job.settings, job.posts.origin.corpus
+    encoder = job.encoder or Encoder(settings.encoder or DEFAULT_ENCODER)
+    trainer = dict(settings.trainer)
+    if settings.preset == "paper" and corpus and corpus.paper_batch_size:
+        batch = "per_device_train_batch_size"
+        trainer[batch] = settings.given.get(batch, corpus.paper_batch_size)
+    trainer = schedule(trainer, len(job.splits.train), encoder.config.hidden_size, epochs)
+    training_arguments(trainer, ".", padding_free=True)  # refuses what does not fit together
+    job = replace(job, encoder=encoder)
+    max_length = min(start.max_length(settings.max_length) for start in job.starting_points)
+    resolved = replace(settings, encoder=encoder.name, max_length=max_length, trainer=trainer)
+    return replace(job, settings=resolved).without_posts_seen_earlier()
+
+
+def tokens_for(job: Job) -> Tokens:
+    assert job.encoder and job.settings.max_length
+    key = (job.encoder.fingerprint, job.settings.masking, job.settings.max_length)
+    if key not in _tokens:
+        _tokens[key] = Tokens(job.encoder.tokenizer(*key[1:]))
+    return _tokens[key]
+
+
+def fine_tune(
+    job: Job,
+    folder: Path,
+    build_model: Callable[..., Any],
+    extra_columns: Callable[[Any, Posts], dict[str, Array]] = lambda model, posts: {},
+    **trainer_options: Any,
+) -> Fitted:
+    """Train the model that `build_model` makes from the task's configuration entries."""
+    settings, splits, tokens = job.settings, job.splits, tokens_for(job)
+    share_cut = tokens.share_cut(job.posts.texts)
+    if not job.listener:
+        notice(
+            f"{share_cut:.1%} of the posts are over {settings.max_length} tokens, and are cut there."
+        )
+    set_seed(settings.trainer["seed"])
+    task = task_config(job.posts.label_names, job.posts.multi_label)
+    model = build_model(**task, hmc_emotion=stamp(settings.method))
+    args = training_arguments(settings.trainer, folder, bool(supported_encoders(model)))
+    model.to(args.device)
+
+    checkpoint = hardware.on_main_process(lambda: last_whole_checkpoint(folder))
+    if checkpoint:
+        notice(f"Resuming from {checkpoint}.")
+    callbacks = [KeepBest(settings.trainer["load_best_model_at_end"], checkpoint)]
+    trainer = HealthTrainer(
+        model,
+        args,
+        train_dataset=tokens.dataset(splits.train, **extra_columns(model, splits.train)),
+        eval_dataset=tokens.dataset(splits.validation, **extra_columns(model, splits.validation)),
+        data_collator=Collator(tokens.tokenizer),
+        processing_class=tokens.tokenizer,
+        class_weights=_class_weights(splits.train) if settings.class_weights else None,
+        callbacks=[*callbacks, *([Report(job.listener)] if job.listener else [])],
+        **trainer_options,
+    )
+    trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+    model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
+    trainer.accelerator.free_memory()
+
+    classifier = TorchClassifier(model, tokens.tokenizer)
+    temperature, score = _calibrate(classifier, splits.validation)
+    facts = {
+        "max_length": settings.max_length,
+        "share_cut": share_cut,
+        "temperature": temperature,
+        "steps": trainer.state.global_step,
+        "hardware": hardware.describe(args.device),
+        "processes": args.world_size,
+        "precision": "bf16" if args.bf16 else "fp16" if args.fp16 else "fp32",
+    }
+    return Fitted(classifier, classifier.save, score, facts)
+
+
+def _class_weights(posts: Posts) -> torch.Tensor:
+    counts = np.maximum(list(posts.label_counts().values()), 1)
+    weights = (
+        (len(posts) - counts) / counts if posts.multi_label else len(posts) / len(counts) / counts
+    )
+    return torch.tensor(weights, dtype=torch.float32)
+
+
+def _calibrate(classifier: TorchClassifier, validation: Posts) -> tuple[float, float]:
+    """Fit the temperature and fold it in. Returns it with the macro-F1, which it cannot change."""
+    logits = classifier.logits(validation.texts)[:, : len(classifier.labels)]
+    if not np.isfinite(logits).all():
+        raise DivergedError
+    temperature = fit_temperature(logits, validation.targets)
+    divide_logits(classifier.model, temperature)
+    predictions = decide(
+        np.exp(log_probabilities(logits, validation.multi_label)), validation.multi_label
+    )
+    return temperature, summary(validation.targets, predictions, logits.shape[1])["macro_f1"]

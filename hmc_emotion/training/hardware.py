@@ -1,0 +1,61 @@
+"""The machine, and the processes that share one run."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list
+
+from hmc_emotion.inference.torch_classifier import best_device
+
+Result = TypeVar("Result")
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    if device.type == "cpu":
+        return f"{torch.cpu.get_capabilities().get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
+    return device.type
+
+
+def training_device(use_cpu: bool | None) -> torch.device:
+    return torch.device("cpu") if use_cpu else best_device()
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def join_processes(use_cpu: bool | None) -> None:
+    if process_count() > 1:
+        PartialState(cpu=training_device(use_cpu).type == "cpu")
+
+
+def is_main_process() -> bool:
+    return not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0
+
+
+def on_main_process(work: Callable[[], Result]) -> Result:
+    """Run `work` once. Every process waits, then gets its result or its exception."""
+    if not torch.distributed.is_initialized():
+        return work()
+    outcome: list[Any] = [None, None]
+    if is_main_process():
+        try:
+            outcome[0] = work()
+        except Exception as error:
+            outcome[1] = error
+    result, failure = broadcast_object_list(outcome)
+    if failure:
+        raise failure
+    return result  # type: ignore[no-any-return]

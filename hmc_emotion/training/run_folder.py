@@ -1,0 +1,91 @@
+"""An `--output_dir`: claimed before training, resumed after a kill, and filled only at the end."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from hmc_emotion.errors import UserError
+from hmc_emotion.model_folder import (
+    METRICS,
+    PUBLIC_FILES,
+    SETTINGS,
+    SPLIT_HASHES,
+    UNFINISHED,
+    matching,
+    read_metrics,
+)
+from hmc_emotion.storage import exclusive, read_record, write_record
+from hmc_emotion.training.callbacks import checkpoints
+from hmc_emotion.training.hardware import on_main_process
+
+_LOCK = ".lock"
+_STAGING = ".staging"
+
+
+def check_free(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder that holds somebody's files, or a finished run unless told to replace it."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Give a folder as --output_dir.")
+    if (folder / UNFINISHED).exists() and not (folder / METRICS).exists():
+        return
+    if read_metrics(folder):
+        if not overwrite:
+            raise UserError(
+                f"{folder} already holds a finished run. Choose another --output_dir, "
+                "or replace it with --overwrite_output_dir."
+            )
+    elif any(path.name not in (_LOCK, f".{UNFINISHED}.writing") for path in folder.glob("*")):
+        raise UserError(
+            f"{folder} holds files that are not a run's. Choose an empty or new --output_dir."
+        )
+
+
+@contextmanager
+def claimed(folder: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterator[None]:
+    """Hold `folder` for the run with this identity. Another run's checkpoints are never resumed."""
+
+    def claim() -> None:
+        check_free(folder, overwrite)
+        stack.enter_context(exclusive(folder / _LOCK, folder))
+        earlier = read_record(folder / UNFINISHED) if (folder / UNFINISHED).exists() else {}
+        changed = sorted(
+            name for name in {*earlier, *identity} if earlier.get(name) != identity.get(name)
+        )
+        if changed and checkpoints(folder) and not overwrite:
+            raise UserError(
+                f"{folder} holds an unfinished run that differs in {', '.join(changed)}. Repeat "
+                "its command to resume it, or start afresh with --overwrite_output_dir."
+            )
+        if changed:
+            _remove_checkpoints(folder)
+        write_record(folder / UNFINISHED, identity)
+
+    with ExitStack() as stack:
+        on_main_process(claim)
+        yield
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Yield a place to write the model. An earlier one stays whole until the new one is."""
+    staging = folder / _STAGING
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir()
+    yield staging
+    # The metrics mark a finished run, so they go first and come last.
+    for path in matching(folder, (METRICS,)) + matching(
+        folder, (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES)
+    ):
+        path.unlink(missing_ok=True)
+    for path in sorted(staging.iterdir(), key=lambda path: path.name == METRICS):
+        path.replace(folder / path.name)
+    staging.rmdir()
+    (folder / UNFINISHED).unlink()
+    _remove_checkpoints(folder)
+
+
+def _remove_checkpoints(folder: Path) -> None:
+    for path in checkpoints(folder):
+        shutil.rmtree(path)

@@ -1,0 +1,1 @@
+"""Installed as `hmc_emotion.model_cards`, so that the card template ships in the wheel."""
