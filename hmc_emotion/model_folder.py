@@ -73,7 +73,8 @@ def find_model(
     if (folder / UNFINISHED).exists() and not (folder / METRICS).exists():
         raise UserError(f"{model} holds an unfinished run. Run its command again to finish it.")
     if not (folder / CONFIG).is_file():
-        raise UserError(f"{model} is not a model: it has no {CONFIG}.")
+        remedy = "" if folder == Path(model) else " If it is private, run `hf auth login`."
+        raise UserError(f"{model} is not a model: found no {CONFIG}.{remedy}")
     return folder
 
 
@@ -92,10 +93,21 @@ def _download(
         raise UserError(f"{repo}: no such model folder.")
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HTTPError
+    from huggingface_hub.utils import tqdm
+
+    class BarIfSlow(tqdm):  # a model that is in the cache needs none
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options, delay=1)
 
     try:
         return Path(
-            snapshot_download(repo, revision=revision, token=token, allow_patterns=list(files))
+            snapshot_download(
+                repo,
+                revision=revision,
+                token=token,
+                allow_patterns=list(files),
+                tqdm_class=BarIfSlow,
+            )
         )
     except (OSError, ValueError, HTTPError) as error:
         raise UserError(

@@ -242,4 +242,6 @@ CORPORA = {corpus.name: corpus for corpus in _ENTRIES}
 
 
 def find_corpus(name: str) -> Corpus | None:
-    return next((each for each in _ENTRIES if name.lower() in (each.name, each.hub_id)), None)
+    return next(
+        (each for each in CORPORA.values() if name.lower() in (each.name, each.hub_id)), None
+    )

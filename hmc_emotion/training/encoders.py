@@ -1,4 +1,4 @@
-"""Pretrained encoders, their tokenizers, and new heads for them."""
+"""Pretrained encoders and their tokenizers."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -121,20 +121,3 @@ class Encoder:
         model = AutoModelForSequenceClassification.from_config(config)
         model.base_model.load_state_dict(encoder.state_dict(), strict=False)  # some drop the pooler
         return model
-
-
-def task_config(labels: Sequence[str], multi_label: bool) -> dict[str, Any]:
-    return {
-        "id2label": dict(enumerate(labels)),
-        "label2id": {name: position for position, name in enumerate(labels)},
-        "problem_type": f"{'multi' if multi_label else 'single'}_label_classification",
-    }
-
-
-def divide_logits(model: Any, temperature: float) -> None:
-    """Fold a temperature into the head's last layer, so that any loader gets calibrated output."""
-    head = getattr(model, "classifier", model)
-    last = [module for module in head.modules() if isinstance(module, torch.nn.Linear)][-1]
-    with torch.no_grad():
-        for parameter in last.parameters():
-            parameter /= temperature

@@ -21,7 +21,8 @@ from hmc_emotion.training import hardware
 from hmc_emotion.training.batches import Collator, Tokens
 from hmc_emotion.training.callbacks import KeepBest, Report, last_whole_checkpoint
 from hmc_emotion.training.defaults import schedule, training_arguments
-from hmc_emotion.training.encoders import Encoder, divide_logits, task_config
+from hmc_emotion.training.encoders import Encoder
+from hmc_emotion.training.heads import divide_logits, last_layer, start_at_base_rates, task_config
 from hmc_emotion.training.job import Fitted, Job
 from hmc_emotion.training.trainer import DivergedError, HealthTrainer
 
@@ -68,7 +69,11 @@ def fine_tune(
         )
     set_seed(settings.trainer["seed"])
     task = task_config(job.posts.label_names, job.posts.multi_label)
+    for special in ("pad_token_id", "bos_token_id", "eos_token_id"):
+        task[special] = getattr(tokens.tokenizer, special)
     model = build_model(**task, hmc_emotion=stamp(settings.method))
+    if job.posts.multi_label:
+        start_at_base_rates(last_layer(model), splits.train)
     args = training_arguments(settings.trainer, folder, bool(supported_encoders(model)))
     model.to(args.device)
 
@@ -84,10 +89,11 @@ def fine_tune(
         data_collator=Collator(tokens.tokenizer),
         processing_class=tokens.tokenizer,
         class_weights=_class_weights(splits.train) if settings.class_weights else None,
+        head_rate_factor=settings.head_rate_factor,
         callbacks=[*callbacks, *([Report(job.listener)] if job.listener else [])],
         **trainer_options,
     )
-    trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+    result = trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
     trainer.accelerator.free_memory()
 
@@ -98,6 +104,7 @@ def fine_tune(
         "share_cut": share_cut,
         "temperature": temperature,
         "steps": trainer.state.global_step,
+        "posts_per_second": result.metrics["train_samples_per_second"],
         "hardware": hardware.describe(args.device),
         "processes": args.world_size,
         "precision": "bf16" if args.bf16 else "fp16" if args.fp16 else "fp32",
@@ -119,7 +126,7 @@ def _calibrate(classifier: TorchClassifier, validation: Posts) -> tuple[float, f
     if not np.isfinite(logits).all():
         raise DivergedError
     temperature = fit_temperature(logits, validation.targets)
-    divide_logits(classifier.model, temperature)
+    divide_logits(last_layer(classifier.model), temperature)
     predictions = decide(
         np.exp(log_probabilities(logits, validation.multi_label)), validation.multi_label
     )

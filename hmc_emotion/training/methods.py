@@ -17,6 +17,7 @@ from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.training.encoders import Encoder
 from hmc_emotion.training.fine_tuning import fine_tune, tokens_for, with_encoder
 from hmc_emotion.training.first_stage import first_stage
+from hmc_emotion.training.heads import start_at_base_rates
 from hmc_emotion.training.job import Fitted, Job, Method
 
 _EMOTION_PAPER = (
@@ -26,7 +27,9 @@ _EMOTION_PAPER = (
 _MULTITASK_PAPER = (
     "Aduragba et al. Multi-task Learning for Personal Health Mention Detection on Social Media."
 )
-_NEURAL = frozenset({"encoder", "max_length", "masking", "dropout", "class_weights"})
+_NEURAL = frozenset(
+    {"encoder", "max_length", "masking", "dropout", "class_weights", "head_rate_factor"}
+)
 _EMOTION_DATA = frozenset({"emotion_data", "emotions", "emotion_columns"})
 _EMOTION_STAGE = _EMOTION_DATA | {"emotion_model", "emotion_epochs"}
 
@@ -124,13 +127,15 @@ def _fit_multitask(job: Job, folder: Path) -> Fitted:
 
     def build_model(**task: Any) -> MultiTaskBert:
         encoder = start.bare()
-        return MultiTaskBert.from_encoder(
+        model = MultiTaskBert.from_encoder(
             encoder,
             emotion_labels=emotions.train.label_names,
             emotion_weight=job.settings.emotion_weight,
             **_head_settings(job, encoder),
             **task,
         )
+        start_at_base_rates(model.emotion_classifier, emotions.train)
+        return model
 
     return fine_tune(
         job, folder, build_model, emotion_dataset=tokens_for(job).dataset(emotions.train)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
-from annotated_types import Ge, Le
+from annotated_types import Ge, Gt, Le
 
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.errors import UserError, suggestion
@@ -26,6 +26,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "masking": "paper",
         "pooling": "pooler",
         "dropout": 0.2,
+        "head_rate_factor": 1.0,
         "learning_rate": 2e-5,
         "warmup_steps": 0,
         "weight_decay": 0.0,
@@ -54,6 +55,9 @@ class Settings(DataOptions):
         "short", "links and handles become http and @user (short), or <url> and <user> (paper)"
     )
     dropout: Annotated[float, Ge(0), Le(1)] | None = option(None, "dropout before the head")
+    head_rate_factor: Annotated[float, Gt(0)] = option(
+        30.0, "the new head learns this many times as fast as the encoder"
+    )
     class_weights: bool = option(False, "weight the loss so that rare labels count as much")
 
     emotion_data: Any = option(None, "posts with emotions (default: goemotions)")
@@ -103,7 +107,7 @@ class Settings(DataOptions):
 METHOD_SPECIFIC = frozenset(
     {"encoder", "max_length", "masking", "dropout", "class_weights", "pooling", "source_data"}
     | {"emotion_data", "emotion_model", "emotions", "emotion_columns", "emotion_epochs"}
-    | {"freeze_emotion_encoder", "control", "emotion_weight"}
+    | {"freeze_emotion_encoder", "control", "emotion_weight", "head_rate_factor"}
 )
 # These say where a result goes, not what it is, so no record holds them.
 DESTINATION = frozenset(

@@ -1,6 +1,7 @@
 """The one Trainer that every neural method uses."""
 
 import copy
+import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import EvalPrediction, PrinterCallback, ProgressCallback, Trainer
+from transformers import EvalPrediction, PreTrainedModel, PrinterCallback, ProgressCallback, Trainer
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.metrics import EmotionMetric, HealthMetric
@@ -19,6 +20,11 @@ from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
 from hmc_emotion.training.callbacks import ExactResume, Progress
 from hmc_emotion.training.hardware import on_main_process
+
+
+# Each packed batch has a new shape, so oneDNN's caches of 1,024 kernels would only hoard memory.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "32")
 
 
 class DivergedError(UserError):
@@ -47,6 +53,7 @@ class HealthTrainer(Trainer):
 
     Args:
         class_weights: One weight per label; for emotions, the weight of the positive cells.
+        head_rate_factor: Multiplies the learning rate of all that lies outside the encoders.
         emotion_dataset: For `MultiTaskBert`: `input_ids`, and 0/1 rows as `labels`. Each batch of
             health posts is joined by as many of these.
     """
@@ -59,6 +66,7 @@ class HealthTrainer(Trainer):
         args: Any = None,
         *,
         class_weights: Tensor | None = None,
+        head_rate_factor: float = 1.0,
         emotion_dataset: Any = None,
         **kwargs: Any,
     ) -> None:
@@ -68,6 +76,7 @@ class HealthTrainer(Trainer):
             args.push_to_hub = False
         super().__init__(model, args, **{"compute_metrics": compute_metrics, **kwargs})
         self.class_weights, self.emotion_dataset = class_weights, emotion_dataset
+        self.head_rate_factor = head_rate_factor
         self.model_accepts_loss_kwargs = False
         self.remove_callback(PrinterCallback)
         self.remove_callback(ProgressCallback)
@@ -81,6 +90,20 @@ class HealthTrainer(Trainer):
         if self._push_when_done:
             self.push_to_hub()
         return result
+
+    def create_optimizer(self, model: Any = None) -> Any:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(model)
+        if is_new and self.head_rate_factor != 1:
+            parts: Any = self.model.children()
+            heads = [part for part in parts if not isinstance(part, PreTrainedModel)]
+            in_head = {parameter for head in heads for parameter in head.parameters()}
+            for group in list(optimizer.param_groups):
+                faster = [each for each in group["params"] if each in in_head]
+                group["params"] = [each for each in group["params"] if each not in in_head]
+                rate = group["lr"] * self.head_rate_factor
+                optimizer.add_param_group(group | {"params": faster, "lr": rate})
+        return optimizer
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> Any:
         """One optimiser step's batches, and their number of posts."""

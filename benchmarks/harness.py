@@ -1,0 +1,71 @@
+"""What the benchmarks share: a process per contender, and a record of each result."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+COMMAND = [sys.executable, "-m", "hmc_emotion"]
+ENCODERS = {
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "bert": "google-bert/bert-base-uncased",
+}
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    peak_megabytes: int
+    output: str
+
+
+def measure(*words: object) -> Measured:
+    """Run a command under GNU time: a child of this process would inherit its peak memory."""
+    started = time.perf_counter()
+    done = subprocess.run(
+        ["time", "--format", "%M", *map(str, words)], capture_output=True, text=True
+    )
+    seconds = time.perf_counter() - started
+    if done.returncode:
+        raise SystemExit(done.stderr[-3000:])
+    return Measured(round(seconds, 2), int(done.stderr.split()[-1]) // 1024, done.stdout)
+
+
+def last_json(measured: Measured) -> Any:
+    return json.loads(measured.output.splitlines()[-1])
+
+
+def sample(corpus: str, rows: int, seed: int = 0) -> Any:
+    """A DataFrame of distinct posts, in random order."""
+    from hmc_emotion.data.intake import load_posts
+
+    posts = load_posts(corpus)
+    frame = posts.frame.assign(label=[posts.label_names[target] for target in posts.targets])
+    return frame.drop_duplicates("key").sample(rows, random_state=seed)[["text", "label"]]
+
+
+def record(name: str, rows: list[dict[str, Any]]) -> None:
+    """Print the rows, and keep them in `results/` with the command and the hardware."""
+    import pandas as pd
+    import torch
+
+    from hmc_emotion.training.records import versions
+
+    features = torch.cpu.get_capabilities()
+    extensions = [
+        each for each in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if features.get(each)
+    ]
+    result = {
+        "command": " ".join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *sys.argv[1:]]),
+        "hardware": f"{features['cpu_name']}, {os.cpu_count()} cores ({', '.join(extensions)})",
+        "versions": versions(),
+        "rows": rows,
+    }
+    (HERE / "results").mkdir(exist_ok=True)
+    (HERE / "results" / f"{name}.json").write_text(json.dumps(result, indent=2) + "\n")
+    print(pd.DataFrame(rows).to_string(index=False))

@@ -1,0 +1,45 @@
+"""Time and peak memory of reading and splitting posts, from process start, at growing sizes."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import measure, record, sample
+
+from hmc_emotion.data.writing import write_table
+
+READ_AND_SPLIT = """
+import sys
+from hmc_emotion.data.intake import load_posts
+from hmc_emotion.data.splits import split_posts
+split_posts(load_posts(sys.argv[1])).fingerprint
+"""
+CASES = [
+    (100_000, "csv"),
+    (2_000_000, "csv"),
+    *((1_000_000, each) for each in ("csv", "jsonl.zst", "parquet")),
+    (100_000, "xlsx"),
+]
+
+
+def main() -> None:
+    tweets, rows = sample("ill2021", 20_000), []
+    for size, suffix in sorted(CASES):
+        frame = tweets.sample(size, replace=True, random_state=0, ignore_index=True)
+        frame["text"] += " " + frame.index.astype(str)  # each post distinct
+        with tempfile.TemporaryDirectory() as scratch:
+            write_table(frame, path := Path(scratch, f"posts.{suffix}"))
+            run = measure(sys.executable, "-c", READ_AND_SPLIT, path)
+        rows.append(
+            {
+                "posts": size,
+                "format": suffix,
+                "seconds": run.seconds,
+                "peak_megabytes": run.peak_megabytes,
+            }
+        )
+    record("intake", rows)
+
+
+if __name__ == "__main__":
+    main()

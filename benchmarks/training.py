@@ -1,0 +1,84 @@
+"""Training rate and peak memory beside the stock Trainer: one epoch, batch 32, length 128.
+
+Each rate is what that Trainer reports for its own loop. Both include a checkpoint, and ours also a
+validation pass. `seconds` is the whole process, with our calibration, test scores and card.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import COMMAND, ENCODERS, HERE, last_json, measure, record, sample
+
+GROUPED = {"train_sampling_strategy": "group_by_length"}
+PEERS = {
+    "stock, defaults": {},
+    "stock, length grouping": GROUPED,
+    "stock, length grouping, bf16": GROUPED | {"bf16": True, "use_cpu": True},
+}
+IN_PYTHON = "import sys, hmc_emotion; a = sys.argv[1:]; hmc_emotion.train('baseline', **{k[2:]: v for k, v in zip(a[::2], a[1::2])})"
+OURS = {
+    "ours, command, --bf16 false": [*COMMAND, "train", "baseline", "--bf16", "false"],
+    "ours, command": [*COMMAND, "train", "baseline"],
+    "ours, Python": [sys.executable, "-c", IN_PYTHON],
+    "ours, recipe": [sys.executable, HERE.parent / "recipes/baseline.py"],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
+    parser.add_argument("--corpus", default="rhmd2022")
+    parser.add_argument("--steps", type=int, default=30)
+    args = parser.parse_args()
+    encoder, sizes, results = ENCODERS[args.encoder], (32 * args.steps, 4 * args.steps), {}
+
+    with tempfile.TemporaryDirectory() as scratch:
+        table = Path(scratch, "posts.parquet")
+        splits = ["train"] * sizes[0] + ["validation", "test"] * sizes[1]
+        sample(args.corpus, len(splits)).assign(split=splits).to_parquet(table, index=False)
+        for name, extra in PEERS.items():
+            run = measure(
+                sys.executable,
+                HERE / "stock_training.py",
+                encoder,
+                table,
+                Path(scratch, "stock"),
+                json.dumps(extra),
+            )
+            results[name] = (last_json(run), run)
+        for name, start in OURS.items():
+            folder = Path(scratch, name)
+            run = measure(
+                *(*start, "--data", table, "--encoder", encoder, "--output_dir", folder),
+                *(
+                    "--max_length",
+                    128,
+                    "--per_device_train_batch_size",
+                    32,
+                    "--num_train_epochs",
+                    1,
+                ),
+            )
+            results[name] = (
+                json.loads((folder / "metrics.json").read_text())["run"]["posts_per_second"],
+                run,
+            )
+
+    rows = [
+        {
+            "contender": name,
+            "posts_per_second": round(rate, 1),
+            "times_stock": round(rate / results["stock, defaults"][0], 2),
+            "peak_megabytes": run.peak_megabytes,
+            "seconds": run.seconds,
+        }
+        for name, (rate, run) in results.items()
+    ]
+    record(f"training-{args.encoder}-{args.corpus}", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.encoders import tiny_config
+from transformers import AutoModel, AutoModelForSequenceClassification
+
+from hmc_emotion import FusionForSequenceClassification, MultiTaskBert
+from hmc_emotion.models.blocks import ARCHITECTURES
+from hmc_emotion.models.packing import dropout
+from hmc_emotion.models.padding_free import padding_free, supported_encoders
+
+TESTED = ["bert", "roberta", "xlm-roberta", "electra", "albert", "distilbert"]
+
+
+def encoder(architecture):
+    return AutoModel.from_config(tiny_config(architecture, initializer_range=0.2))
+
+
+def build(kind):
+    torch.manual_seed(0)
+    if kind in ("first_token", "pooler", "mean"):
+        return FusionForSequenceClassification.from_encoders(
+            encoder("roberta"), encoder("albert"), pooling=kind
+        )
+    if kind == "multitask":
+        return MultiTaskBert.from_encoder(encoder("bert"))
+    return AutoModelForSequenceClassification.from_config(tiny_config(kind, initializer_range=0.2))
+
+
+def batch(lengths, side="right"):
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    mask = mask.flip(1) if side == "left" else mask
+    ids = torch.randint(0, 30, mask.shape).masked_fill(~mask, 1)  # some real tokens are "[PAD]" too
+    return {
+        "input_ids": ids,
+        "attention_mask": mask.long(),
+        "labels": torch.arange(len(lengths)) % 2,
+    }
+
+
+def logits_and_gradients(model, inputs):
+    model.zero_grad()
+    output = model(**inputs)
+    output.loss.backward()
+    return output.logits, {
+        name: each.grad for name, each in model.named_parameters() if each.grad is not None
+    }
+
+
+def test_every_fast_architecture_is_tested():
+    assert {type(encoder(name)).__name__ for name in TESTED} == set(ARCHITECTURES)
+    assert not supported_encoders(encoder("modernbert"))
+
+
+@pytest.mark.parametrize(
+    "kind", [*TESTED, "modernbert", "first_token", "pooler", "mean", "multitask"]
+)
+@settings(max_examples=12)
+@given(
+    st.lists(st.integers(1, 60), min_size=1, max_size=9),
+    st.sampled_from(["right", "right", "left"]),
+)
+def test_logits_and_gradients_equal_the_padded_ones(kind, lengths, side):
+    model, inputs = build(kind).eval(), batch(lengths, side)
+    padded = logits_and_gradients(model, inputs)
+    with padding_free(model):
+        packed = logits_and_gradients(model, inputs)
+    torch.testing.assert_close(packed, padded, atol=1e-4, rtol=1e-4)
+
+
+def test_the_training_form_of_attention_is_equal_too():
+    rates = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 1e-9}  # drops nothing
+    model = AutoModelForSequenceClassification.from_config(
+        tiny_config("bert", initializer_range=0.2, **rates)
+    )
+    inputs = batch([40, 37, 12, 9, 3])
+    padded = logits_and_gradients(model.train(), inputs)
+    with padding_free(model):
+        torch.testing.assert_close(
+            logits_and_gradients(model, inputs), padded, atol=1e-4, rtol=1e-4
+        )
+
+
+def test_no_padding_is_computed_and_the_model_is_left_as_it_was():
+    model, rows = build("bert"), []
+    for layer in model.bert.encoder.layer:
+        layer.output.dense.register_forward_hook(
+            lambda _, __, out: rows.append(out.shape[:-1].numel())
+        )
+    with padding_free(model):
+        model(**batch([50, 7, 3]))
+    model(**batch([50, 7, 3]))
+    assert rows == [60, 3, 150, 150]
+
+
+def test_dropout_drops_its_share_and_follows_the_seed():
+    def draw():
+        torch.manual_seed(1)
+        return dropout(torch.ones(301, 333), 0.1)
+
+    assert (draw() == 0).float().mean() == pytest.approx(0.1, abs=0.004)
+    assert draw().mean() == pytest.approx(1, abs=0.005)
+    assert torch.equal(draw(), draw())
+    assert not torch.equal(draw(), dropout(torch.ones(301, 333), 0.1))
