@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hmc_emotion.data.inspection import inspect as inspect
     from hmc_emotion.errors import UserError as UserError
+    from hmc_emotion.experiments.comparison import compare as compare
+    from hmc_emotion.experiments.searching import search as search
     from hmc_emotion.hub.publishing import push as push
     from hmc_emotion.inference.files import predict as predict
     from hmc_emotion.inference.loading import load as load
@@ -27,11 +29,13 @@ _HOMES = {
     "HealthTrainer": "training.trainer",
     "MultiTaskBert": "models",
     "UserError": "errors",
+    "compare": "experiments.comparison",
     "evaluate": "inference.scoring",
     "inspect": "data.inspection",
     "load": "inference.loading",
     "predict": "inference.files",
     "push": "hub.publishing",
+    "search": "experiments.searching",
     "train": "training.run",
 }
 __all__ = list(_HOMES)

@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A mistake that the user can mend. The message names the place, the cause and the remedy."""
 
 
+class MissingCorpusError(UserError):
+    """The user has yet to get this corpus, or its texts."""
+
+
 def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A " Did you mean …?" sentence for a mistyped name, or nothing."""
     matches = difflib.get_close_matches(word, list(known), n=1)

@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
@@ -24,6 +26,17 @@ logger.propagate = False
 
 def notice(message: str) -> None:
     logger.info(message)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """For work that is repeated many times, and has said its piece the first time."""
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def count(number: int, noun: str) -> str:

@@ -48,6 +48,21 @@ def predict(**arguments: Any) -> None:
     notice(f"Wrote {count(rows, 'row')} to {arguments['output']}.")
 
 
+def search(**arguments: Any) -> None:
+    """Find good settings with Optuna, and keep the best model."""
+    printing.run(hmc_emotion.search(**arguments).best)
+
+
+def compare(**arguments: Any) -> None:
+    """Run a study of corpora, methods, encoders and seeds, and report on it."""
+    comparison = hmc_emotion.compare(**arguments)
+    if arguments.get("dry_run"):
+        printing.plan(comparison.runs)
+    else:
+        printing.comparison(comparison.results)
+        notice(f"The report is {comparison.output_dir / 'report.html'}, and .md, .csv and .tex.")
+
+
 def push(**arguments: Any) -> None:
     """Publish a model to the Hub."""
     pushed = hmc_emotion.push(**arguments)

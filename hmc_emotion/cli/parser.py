@@ -64,6 +64,35 @@ def make_parser() -> Parser:
     )
     add_options(predict, ReadOptions, _READING)
 
+    search = add(commands.search)
+    search.add_argument(
+        "--trials",
+        type=int,
+        required=True,
+        metavar="N",
+        help="in all, over every worker and restart",
+    )
+    search.add_argument("--space", help="default, paper, or a YAML file")
+    search.add_argument(
+        "--storage", metavar="URL", help="SQLite or PostgreSQL, to share the study between workers"
+    )
+    _add_training(search, "--trials N ")
+
+    compare = add(
+        commands.compare, epilog="Any flag of `train` overrides that setting in every run."
+    )
+    compare.set_defaults(takes_trainer_flags=True)
+    compare.add_argument("study", metavar="STUDY.yaml", help="corpora, methods, encoders and seeds")
+    compare.add_argument(
+        "--output_dir", metavar="DIR", required=True, help="for the records and the report"
+    )
+    compare.add_argument(
+        "--dry_run", action="store_true", help="list the runs and estimate their time"
+    )
+    compare.add_argument("--keep_weights", action="store_true", help="keep each new run's model")
+    compare.add_argument("--seeds", type=int, metavar="N", help="in place of the study's seeds")
+    compare.add_argument("--trials", type=int, metavar="N", help="in place of each search's trials")
+
     push = add(commands.push)
     push.add_argument("model", metavar="MODEL", help=_MODEL)
     push.add_argument("repo_id", metavar="REPO_ID", help="such as your-name/flu-mentions")
@@ -82,8 +111,8 @@ def _add_json(command: Any) -> None:
     )
 
 
-def _add_training(command: Any) -> None:
-    command.usage = "%(prog)s METHOD --data DATA --output_dir DIR [flags]"
+def _add_training(command: Any, more_usage: str = "") -> None:
+    command.usage = f"%(prog)s METHOD --data DATA --output_dir DIR {more_usage}[flags]"
     command.epilog = (
         "Any flag of transformers.TrainingArguments works too, such as --learning_rate, "
         "--num_train_epochs, --per_device_train_batch_size and --seed."

@@ -122,5 +122,17 @@ def run(finished: Any) -> None:
     print(f"The model is in {finished.output_dir}")
 
 
+def plan(runs: Any) -> None:
+    table([list(runs.columns), *runs.round({"minutes": 1}).astype(str).to_numpy().tolist()], 5)
+    hours, minutes = divmod(round(runs["minutes"].sum()), 60)
+    print(f"\nRuns to do: {(runs['state'] == 'to do').sum()}, in roughly {hours} h {minutes} min.")
+
+
+def comparison(results: Any) -> None:
+    from hmc_emotion.experiments.reports import detail_rows
+
+    table(detail_rows(results), text_columns=3)
+
+
 def _span(bounds: Sequence[float]) -> str:
     return f"{bounds[0]:.3f} to {bounds[1]:.3f}"

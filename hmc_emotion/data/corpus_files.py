@@ -19,13 +19,9 @@ from hmc_emotion.data.folders import Parts, read_folder, table_files
 from hmc_emotion.data.options import DataOptions, ReadOptions, as_tuple
 from hmc_emotion.data.tables import Table, read_table
 from hmc_emotion.data.tweets import recover_texts
-from hmc_emotion.errors import UserError
+from hmc_emotion.errors import MissingCorpusError, UserError
 from hmc_emotion.notices import notice
 from hmc_emotion.storage import cache_dir
-
-
-class MissingCorpusError(UserError):
-    """The user has yet to get this corpus, or its texts."""
 
 
 class CorpusFolder:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pooch
 
 from hmc_emotion.data.corpora import CorpusFile
-from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.errors import MissingCorpusError, first_line
 from hmc_emotion.notices import notice
 from hmc_emotion.storage import exclusive, replacing
 
@@ -25,7 +25,7 @@ def download(file: CorpusFile, target: Path, manual_folder: str) -> None:
                 pooch.HTTPDownloader(timeout=60)(url, scratch, None)
                 _verify(file, scratch)
         except (OSError, ValueError) as error:
-            raise UserError(
+            raise MissingCorpusError(
                 f"Could not download {url} ({first_line(error)}). Try again, or fetch it "
                 f"yourself and put it in {manual_folder}."
             ) from None

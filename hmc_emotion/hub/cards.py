@@ -11,6 +11,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from hmc_emotion.hub.licences import combined_licence
+from hmc_emotion.markup import markdown_text, one_line
 from hmc_emotion.model_folder import CARD, CONFUSION_PICTURE, read_config, read_metrics
 from hmc_emotion.storage import write_text
 
@@ -35,7 +36,7 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
     run, scores = metrics.get("run", {}), _reportable_scores(metrics)
     sources = [*run.get("base_models", ()), *run.get("data", ())]
     title = (
-        _one_line(f"{run['method']} on {run['data'][0]['name']}")
+        one_line(f"{run['method']} on {run['data'][0]['name']}")
         if run
         else "Health mention classifier"
     )
@@ -55,7 +56,7 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
     card = ModelCard.from_template(
         metadata,
         template_str=files("hmc_emotion.model_cards").joinpath("template.md").read_text("utf-8"),
-        text=_markdown_text,
+        text=markdown_text,
         title=title,
         licence=metadata.license,
         config=config,
@@ -87,7 +88,7 @@ def _eval_results(run: Mapping[str, Any], scores: Mapping[str, Any]) -> list[Eva
         EvalResult(
             task_type="text-classification",
             dataset_type=run["data"][0]["dataset_id"] or "private",
-            dataset_name=_one_line(run["data"][0]["name"]),
+            dataset_name=one_line(run["data"][0]["name"]),
             dataset_split="test",
             metric_type=kind,
             metric_name=name,
@@ -107,14 +108,3 @@ def _command(run: Mapping[str, Any]) -> str:
             *(each if isinstance(each, str) else json.dumps(each) for each in values),
         ]
     return re.sub(r"[\r\n]", " ", shlex.join([*words, "--output_dir", "model"]))
-
-
-def _one_line(text: object) -> str:
-    return " ".join(str(text).split())
-
-
-def _markdown_text(value: object) -> str:
-    """Users' words as Markdown that shows them as typed: no markup, link, table cell or HTML."""
-    entities = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-    special = r"[<>&\\`*\[\]|#!~$@{}]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
-    return re.sub(special, lambda match: entities.get(match[0], f"\\{match[0]}"), _one_line(value))

@@ -23,6 +23,12 @@ BEST_WEIGHTS = "best.safetensors"
 class Progress(TrainerCallback):
     """On stderr, where the stock callbacks print dictionaries on stdout."""
 
+    bar: Any = None
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.bar = progress(
             "Training", state.max_steps, "step", state.global_step, args.disable_tqdm
@@ -36,7 +42,7 @@ class Progress(TrainerCallback):
             notice(f"Epoch {state.epoch or 0:.3g}: validation macro-F1 {score:.3f}")
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self.bar.close()
+        self.close()
 
 
 class ExactResume(TrainerCallback):
@@ -97,13 +103,15 @@ class KeepBest(TrainerCallback):
 
 
 class Report(TrainerCallback):
-    """Tells a listener, such as a search, the share of training done and the validation score."""
+    """Tells a listener, such as a search, the number and score of each validation but the last."""
 
-    def __init__(self, listener: Callable[[float, float], None]) -> None:
-        self.listener = listener
+    def __init__(self, listener: Callable[[int, float], None]) -> None:
+        self.listener, self.validations = listener, 0
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self.listener(state.global_step / state.max_steps, kwargs["metrics"]["eval_macro_f1"])
+        self.validations += 1
+        if state.global_step < state.max_steps:
+            self.listener(self.validations, kwargs["metrics"]["eval_macro_f1"])
 
 
 def checkpoints(folder: Path) -> list[Path]:

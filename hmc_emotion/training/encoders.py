@@ -1,6 +1,5 @@
 """Pretrained encoders and their tokenizers."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from cachetools import LRUCache
 from transformers import set_seed
 
 from hmc_emotion.data.posts import Posts
@@ -21,18 +20,15 @@ from hmc_emotion.training import hardware
 from hmc_emotion.training.batches import Collator, Tokens
 from hmc_emotion.training.callbacks import KeepBest, Report, last_whole_checkpoint
 from hmc_emotion.training.defaults import schedule, training_arguments
-from hmc_emotion.training.encoders import Encoder
 from hmc_emotion.training.heads import divide_logits, last_layer, start_at_base_rates, task_config
 from hmc_emotion.training.job import Fitted, Job
 from hmc_emotion.training.trainer import DivergedError, HealthTrainer
-
-_tokens: LRUCache[tuple[Any, ...], Tokens] = LRUCache(maxsize=2)
 
 
 def with_encoder(job: Job, epochs: int = 3) -> Job:
     """Load the encoder, and settle the settings that depend on it and on the data."""
     settings, corpus = job.settings, job.posts.origin.corpus
-    encoder = job.encoder or Encoder(settings.encoder or DEFAULT_ENCODER)
+    encoder = job.encoder or job.shelf.encoder(settings.encoder or DEFAULT_ENCODER)
     trainer = dict(settings.trainer)
     if settings.preset == "paper" and corpus and corpus.paper_batch_size:
         batch = "per_device_train_batch_size"
@@ -46,11 +42,10 @@ def with_encoder(job: Job, epochs: int = 3) -> Job:
 
 
 def tokens_for(job: Job) -> Tokens:
-    assert job.encoder and job.settings.max_length
-    key = (job.encoder.fingerprint, job.settings.masking, job.settings.max_length)
-    if key not in _tokens:
-        _tokens[key] = Tokens(job.encoder.tokenizer(*key[1:]))
-    return _tokens[key]
+    encoder, masking, max_length = job.encoder, job.settings.masking, job.settings.max_length
+    assert encoder and max_length
+    key = ("tokens", encoder.fingerprint, masking, max_length)
+    return job.shelf.get(key, lambda: Tokens(encoder.tokenizer(masking, max_length)))
 
 
 def fine_tune(
@@ -63,10 +58,7 @@ def fine_tune(
     """Train the model that `build_model` makes from the task's configuration entries."""
     settings, splits, tokens = job.settings, job.splits, tokens_for(job)
     share_cut = tokens.share_cut(job.posts.texts)
-    if not job.listener:
-        notice(
-            f"{share_cut:.1%} of the posts are over {settings.max_length} tokens, and are cut there."
-        )
+    notice(f"Posts cut at {settings.max_length} tokens: {share_cut:.1%}.")
     set_seed(settings.trainer["seed"])
     task = task_config(job.posts.label_names, job.posts.multi_label)
     for special in ("pad_token_id", "bos_token_id", "eos_token_id"):

@@ -30,7 +30,7 @@ def first_stage(job: Job, method: Method) -> Encoder:
     if posts.multi_label:
         values |= {"emotions": main.emotions, "num_train_epochs": main.emotion_epochs}
     settings = make_settings("emotion" if posts.multi_label else "baseline", values)
-    stage = method.prepare(Job(settings, posts, job.auxiliary, encoder=job.encoder))
+    stage = method.prepare(Job(settings, posts, job.auxiliary, job.shelf, encoder=job.encoder))
 
     folder = cache_dir("first_stages") / digest(identity(stage))
     lock = exclusive(folder.with_suffix(".lock"), folder, wait=True)
@@ -41,6 +41,6 @@ def first_stage(job: Job, method: Method) -> Encoder:
             execute(
                 replace(stage, settings=replace(stage.settings, output_dir=str(folder))), method
             )
-        elif not job.listener:
+        else:
             notice(f"First stage: reusing the cached model of {posts.origin.name} in {folder}.")
-    return Encoder(folder)
+    return job.shelf.encoder(str(folder))

@@ -4,19 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hmc_emotion.data.intake import load_posts
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.splits import Splits, split_posts, without_posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.training.encoders import Encoder
 from hmc_emotion.training.settings import Settings
-
-if TYPE_CHECKING:
-    from hmc_emotion.training.encoders import Encoder
+from hmc_emotion.training.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -26,10 +24,11 @@ class Job:
     settings: Settings
     posts: Posts
     splits: Splits
+    shelf: Shelf
     auxiliary: Splits | None = None  # emotion posts, or another health corpus
-    encoder: "Encoder | None" = None
-    emotion_model: "Encoder | None" = None
-    listener: Callable[[float, float], None] | None = None  # see `callbacks.Report`
+    encoder: Encoder | None = None
+    emotion_model: Encoder | None = None
+    listener: Callable[[int, float], None] | None = None  # see `callbacks.Report`
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -43,7 +42,7 @@ class Job:
         }
 
     @property
-    def starting_points(self) -> list["Encoder"]:
+    def starting_points(self) -> list[Encoder]:
         return [each for each in (self.encoder, self.emotion_model) if each]
 
     def with_auxiliary(self, data: Any, task: Any) -> "Job":
@@ -51,7 +50,7 @@ class Job:
         settings = self.settings
         options = DataOptions(emotion_columns=settings.emotion_columns, texts=settings.texts)
         columns = DataOptions(text_column=settings.text_column, label_column=settings.label_column)
-        posts = select_emotions(load_posts(data, options, task, columns), settings)
+        posts = select_emotions(self.shelf.posts(data, options, task, columns), settings)
         reason = f"that repeated a held-out post of {self.posts.origin.name}"
         posts = without_posts(posts, self.splits.held_out_keys, reason)
         return replace(self, auxiliary=split_posts(posts))

@@ -37,7 +37,7 @@ _EMOTION_STAGE = _EMOTION_DATA | {"emotion_model", "emotion_epochs"}
 def _with_emotions(job: Job) -> Job:
     settings = job.settings
     if settings.emotion_model:
-        return replace(job, emotion_model=Encoder(settings.emotion_model))
+        return replace(job, emotion_model=job.shelf.encoder(settings.emotion_model))
     data = "goemotions" if settings.emotion_data is None else settings.emotion_data
     return replace(job, settings=replace(settings, emotion_data=data)).with_auxiliary(
         data, "emotion"
@@ -73,7 +73,7 @@ def _prepare_intermediate(job: Job) -> Job:
         return with_encoder(job.with_auxiliary(settings.source_data, "health"))
     job = _with_emotions(job)
     if job.emotion_model and "encoder" in settings.given:
-        Encoder(settings.given["encoder"]).check_same_vocabulary(job.emotion_model)
+        job.shelf.encoder(settings.given["encoder"]).check_same_vocabulary(job.emotion_model)
     return with_encoder(replace(job, encoder=job.emotion_model))
 
 

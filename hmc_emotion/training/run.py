@@ -1,10 +1,10 @@
 """`train`: from settings and data to a model folder."""
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from hmc_emotion.data.intake import load_posts
 from hmc_emotion.data.splits import split_posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.hub.publishing import check_destination, push
@@ -15,6 +15,7 @@ from hmc_emotion.training.job import Job, select_emotions
 from hmc_emotion.training.methods import METHODS
 from hmc_emotion.training.run_folder import check_free
 from hmc_emotion.training.settings import METHOD_SPECIFIC, Settings, make_settings
+from hmc_emotion.training.shelf import Shelf
 
 
 def train(
@@ -32,12 +33,7 @@ def train(
         config: A YAML file of settings, which `values` override.
         values: Any flag of `hmc-emotion train`, such as `encoder` or `learning_rate`.
     """
-    places = {
-        name: value
-        for name, value in (("data", data), ("output_dir", output_dir))
-        if value is not None
-    }
-    settings = make_settings(method, values | places, config)
+    settings = make_settings(method, {"data": data, "output_dir": output_dir, **values}, config)
     join_processes(settings.trainer.get("use_cpu"))
     on_main_process(
         lambda: check_free(required_output_dir(settings), settings.overwrite_output_dir)
@@ -54,14 +50,21 @@ def train(
     return run
 
 
-def prepare(settings: Settings) -> Job:
+def prepare(settings: Settings, shelf: Shelf | None = None) -> Job:
     """Read, split and check all that the method needs."""
-    method = METHODS[settings.method]
+    method, shelf = METHODS[settings.method], shelf or Shelf()
     if settings.data is None:
         raise UserError("Give the labelled posts with --data.")
-    posts = select_emotions(load_posts(settings.data, settings, method.task), settings)
+    posts = select_emotions(shelf.posts(settings.data, settings, method.task), settings)
     return method.prepare(
-        Job(_without_unused(settings), posts, split_posts(posts, **settings.split))
+        Job(_without_unused(settings), posts, split_posts(posts, **settings.split), shelf)
+    )
+
+
+def with_settings(job: Job, overrides: Mapping[str, Any]) -> Job:
+    """The job as it would have been, had these settings been given too."""
+    return prepare(
+        make_settings(job.settings.method, {**job.settings.given, **overrides}), job.shelf
     )
 
 

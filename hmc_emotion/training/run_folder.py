@@ -24,22 +24,30 @@ _LOCK = ".lock"
 _STAGING = ".staging"
 
 
-def check_free(folder: Path, overwrite: bool) -> None:
-    """Refuse a folder that holds somebody's files, or a finished run unless told to replace it."""
+def check_own_folder(folder: Path, marker: str) -> None:
+    """Refuse a folder that is neither new, nor empty, nor marked as this command's."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give a folder as --output_dir.")
-    if (folder / UNFINISHED).exists() and not (folder / METRICS).exists():
-        return
-    if read_metrics(folder):
-        if not overwrite:
-            raise UserError(
-                f"{folder} already holds a finished run. Choose another --output_dir, "
-                "or replace it with --overwrite_output_dir."
-            )
-    elif any(path.name not in (_LOCK, f".{UNFINISHED}.writing") for path in folder.glob("*")):
+    others = [path for path in folder.glob("*") if path.name not in (_LOCK, f".{marker}.writing")]
+    if others and not (folder / marker).exists():
         raise UserError(
-            f"{folder} holds files that are not a run's. Choose an empty or new --output_dir."
+            f"{folder} holds files that are not this command's. Choose an empty or new --output_dir."
         )
+
+
+def check_free(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder that holds somebody's files, or a finished run unless told to replace it."""
+    if not read_metrics(folder):
+        check_own_folder(folder, UNFINISHED)
+    elif not overwrite:
+        raise UserError(
+            f"{folder} already holds a finished run. Choose another --output_dir, "
+            "or replace it with --overwrite_output_dir."
+        )
+
+
+def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    return sorted(name for name in {*earlier, *now} if earlier.get(name) != now.get(name))
 
 
 @contextmanager
@@ -50,9 +58,7 @@ def claimed(folder: Path, identity: Mapping[str, Any], overwrite: bool) -> Itera
         check_free(folder, overwrite)
         stack.enter_context(exclusive(folder / _LOCK, folder))
         earlier = read_record(folder / UNFINISHED) if (folder / UNFINISHED).exists() else {}
-        changed = sorted(
-            name for name in {*earlier, *identity} if earlier.get(name) != identity.get(name)
-        )
+        changed = differences(earlier, identity)
         if changed and checkpoints(folder) and not overwrite:
             raise UserError(
                 f"{folder} holds an unfinished run that differs in {', '.join(changed)}. Repeat "

@@ -34,7 +34,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "num_train_epochs": 3,
         "per_device_train_batch_size": 128,
         "load_best_model_at_end": False,
-    }
+    },
+    "paper/multitask": {"pooling": "first_token"},  # that method has a paper of its own
 }
 
 
@@ -123,7 +124,7 @@ def make_settings(
     if method not in METHOD_NAMES:
         raise UserError(f"Unknown method {method!r}. Choose from {', '.join(METHOD_NAMES)}.")
     given = _read_config(config, method) if config else {}
-    given = {name: value for name, value in {**given, **values}.items() if value is not None}
+    given = {name: value for name, value in [*given.items(), *values.items()] if value is not None}
     own_names, trainer_types = option_names(Settings), _trainer_types()
     for name in sorted(given.keys() - {*own_names, *trainer_types}):
         hint = suggestion(name, [*own_names, *trainer_types], "--")
@@ -132,7 +133,8 @@ def make_settings(
         )
         raise UserError(f"{place}.{hint}")
 
-    merged = {**PRESETS.get(str(given.get("preset")), {}), **given}
+    preset = str(given.get("preset"))
+    merged = {**PRESETS.get(preset, {}), **PRESETS.get(f"{preset}/{method}", {}), **given}
     trainer = {
         name: convert(name, value, trainer_types[name])
         for name, value in merged.items()

@@ -21,7 +21,6 @@ from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
 from hmc_emotion.training.callbacks import ExactResume, Progress
 from hmc_emotion.training.hardware import on_main_process
 
-
 # Each packed batch has a new shape, so oneDNN's caches of 1,024 kernels would only hoard memory.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "32")
@@ -80,13 +79,17 @@ class HealthTrainer(Trainer):
         self.model_accepts_loss_kwargs = False
         self.remove_callback(PrinterCallback)
         self.remove_callback(ProgressCallback)
-        self.add_callback(Progress)
+        self._progress = Progress()
+        self.add_callback(self._progress)
         self.add_callback(ExactResume)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if self._push_when_done:
             on_main_process(lambda: check_destination(**self._destination()))
-        result = super().train(*args, **kwargs)
+        try:
+            result = super().train(*args, **kwargs)
+        finally:
+            self._progress.close()
         if self._push_when_done:
             self.push_to_hub()
         return result

@@ -8,9 +8,10 @@ from support.servers import QuietHandler, serving
 
 from hmc_emotion import UserError
 from hmc_emotion.data.corpora import CORPORA
-from hmc_emotion.data.corpus_files import CorpusFolder, MissingCorpusError
+from hmc_emotion.data.corpus_files import CorpusFolder
 from hmc_emotion.data.intake import load_posts
 from hmc_emotion.data.options import DataOptions
+from hmc_emotion.errors import MissingCorpusError
 
 
 @pytest.mark.parametrize(
@@ -37,8 +38,8 @@ def test_goemotions_as_ekman_groups(real_data):
         "test": 5427,
     }
     assert posts.take((posts.frame["split"] == "train").to_numpy()).label_counts() == {
-        **{"joy": 17410, "neutral": 14219, "anger": 5579, "surprise": 5367},
-        **{"sadness": 3263, "disgust": 793, "fear": 726},
+        "joy": 17410, "neutral": 14219, "anger": 5579, "surprise": 5367,
+        "sadness": 3263, "disgust": 793, "fear": 726,
     }
     assert posts.only_negative().label_names == ["anger", "disgust", "fear", "neutral", "sadness"]
 

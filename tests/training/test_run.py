@@ -105,7 +105,7 @@ def test_a_finished_run_is_replaced_only_on_request_and_only_once_the_new_one_is
 
 def test_a_foreign_folder_is_never_used(quick, tmp_path):
     (tmp_path / "README.md").write_text("mine")
-    with pytest.raises(UserError, match="not a run's"):
+    with pytest.raises(UserError, match="not this command's"):
         hmc_emotion.train("baseline", output_dir=tmp_path, overwrite_output_dir=True, **quick())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 

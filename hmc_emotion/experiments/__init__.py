@@ -1,0 +1,1 @@
+"""Searches, comparisons and their reports."""

@@ -1,0 +1,106 @@
+"""Which of a study's runs are done, which are to do, and which lack their data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hmc_emotion.errors import MissingCorpusError, UserError
+from hmc_emotion.experiments.estimates import first_stage_seconds, training_seconds
+from hmc_emotion.experiments.run_records import Record
+from hmc_emotion.experiments.spaces import search_space
+from hmc_emotion.experiments.studies import Cell
+from hmc_emotion.notices import count, muted, notice
+from hmc_emotion.storage import digest
+from hmc_emotion.training.job import Job
+from hmc_emotion.training.records import identity
+from hmc_emotion.training.run import prepare
+from hmc_emotion.training.settings import make_settings
+from hmc_emotion.training.shelf import Shelf
+
+_PRUNED_TRIAL_COST = 0.75  # of a whole run, on average
+
+
+@dataclass
+class Planned:
+    cell: Cell
+    job: Job | None = None  # None where a corpus is missing
+    key: str | None = None  # covers the data, the encoder's weights and the defaults too
+    record: Record | None = None
+    tuned_by: "Planned | None" = None
+
+    @property
+    def state(self) -> str:
+        if self.record:
+            return "done" if "test" in self.record else "diverged"
+        return "to do" if self.job else "missing"
+
+
+def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
+    """Prepare every run now, so that a mistake in the last does not wait for hours to show."""
+    shelf, missing = Shelf(), {}
+    by_key, by_request = (
+        {record[name]: record for record in records} for name in ("key", "request")
+    )
+    planned: dict[int, Planned] = {}
+    for cell in cells:
+        run = planned[id(cell)] = Planned(cell, tuned_by=planned.get(id(cell.tuned_by)))
+        try:
+            _prepare(run, shelf)
+            run.record = by_key.get(run.key)
+        except MissingCorpusError as error:
+            missing[str(error)] = None
+            run.record = by_request.get(cell.request)  # from a machine that had the corpus
+        except UserError as error:
+            raise UserError(f"{cell.name} on {cell.corpus}: {error}") from None
+    for message in missing:
+        notice(message)
+    runs = list(planned.values())
+    _check_same_splits(runs)
+    places = [record["place"] for record in records]
+    if changed := [run for run in runs if not run.record and run.cell.place in places]:
+        notice(
+            f"Settings or data have changed for {count(len(changed), 'recorded run')}, now to do again."
+        )
+    return runs
+
+
+def _prepare(run: Planned, shelf: Shelf) -> None:
+    cell, source = run.cell, run.tuned_by
+    with muted():
+        job = prepare(make_settings(cell.method, cell.values), shelf)
+    if source and not source.job:
+        raise MissingCorpusError(f"{cell.name} is tuned as {source.cell.name}, which cannot run.")
+    if cell.search:
+        search_space(cell.search.space, job)
+    run.job = job
+    run.key = digest(identity(job), cell.search and cell.search.model_dump(), source and source.key)
+
+
+def _check_same_splits(runs: Sequence[Planned]) -> None:
+    first: dict[tuple[str, int], tuple[str, str]] = {}
+    for run in runs:
+        if run.job:
+            cell, split = run.cell, run.job.fingerprints["split"]
+            name, expected = first.setdefault((cell.corpus, cell.seed), (cell.name, split))
+            if split != expected:
+                raise UserError(
+                    f"{name} and {cell.name} would split {cell.corpus} differently. Give preset, "
+                    "split_seed and the columns under `settings` or the corpus, not under a method."
+                )
+
+
+def overview(runs: Sequence[Planned]) -> pd.DataFrame:
+    """Each run with its state and the minutes it may take. A first stage counts where first needed."""
+    rows, stages = [], set()
+    for run in runs:
+        seconds = 0.0
+        if run.job and not run.record:
+            trials = run.cell.search.trials if run.cell.search else 0
+            seconds = training_seconds(run.job) * max(1, trials * _PRUNED_TRIAL_COST)
+            stage = (run.job.fingerprints.get("auxiliary"), run.cell.encoder)
+            if stage not in stages and (extra := first_stage_seconds(run.job)):
+                seconds += extra
+                stages.add(stage)
+        rows.append(run.cell.place | {"state": run.state, "minutes": seconds / 60})
+    return pd.DataFrame(rows)

@@ -1,0 +1,142 @@
+"""A study's results as Markdown, CSV, LaTeX and one HTML page."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hmc_emotion.data.writing import write_table
+from hmc_emotion.experiments.results import baseline_of
+from hmc_emotion.experiments.studies import Study
+from hmc_emotion.markup import html_page, latex_text, markdown_text
+from hmc_emotion.plots import BLUE, GREY, data_uri, figure
+from hmc_emotion.storage import write_text
+
+Rows = list[list[str]]
+_SPLITS = {
+    "fixed_test": "The test set is fixed; training and validation sets are redrawn for each seed.",
+    "fixed": "All seeds share one split.",
+    "redrawn": "The whole split is redrawn for each seed.",
+    "folds": "Each seed tests one fold of a cross-validation.",
+}
+
+
+def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
+    tables = [
+        (
+            f"Test macro-F1 in percent: mean ± standard deviation over seeds. {_SPLITS[study.splits]}",
+            summary_rows(results),
+        ),
+        (
+            f"Differences from {baseline_of(study)}, in points. The 95% interval and the bootstrap "
+            "p-value resample the test posts, paired across methods; the two-sample t-test is over "
+            "seeds. In brackets: after Holm's correction for all comparisons in this table.",
+            detail_rows(results),
+        ),
+    ]
+    write_table(results, folder / "report.csv")
+    markdown = [f"# {markdown_text(study.title)}\n", *(_markdown(*table) for table in tables)]
+    write_text(folder / "report.md", "\n".join(markdown))
+    latex = ["% Needs \\usepackage{booktabs}.\n", *(_latex(*table) for table in tables)]
+    write_text(folder / "report.tex", "\n".join(latex))
+    scored = results.dropna(subset="mean").groupby(["corpus", "encoder"], sort=False)
+    plots = {f"{corpus}, {encoder}": _plot(rows) for (corpus, encoder), rows in scored}
+    page = html_page("experiments/report.html.jinja", title=study.title, tables=tables, plots=plots)
+    write_text(folder / "report.html", page)
+
+
+def summary_rows(results: pd.DataFrame) -> Rows:
+    """Methods down, corpora across, as papers print it."""
+    corpora, several = list(results["corpus"].unique()), results["encoder"].nunique() > 1
+    rows = [["Method", *corpora]]
+    for (encoder, method), group in results.groupby(["encoder", "method"], sort=False):
+        cells = {row.corpus: _score(row) for row in group.itertuples()}
+        name = f"{method} ({_short(encoder)})" if several else str(method)
+        rows.append([name, *(cells.get(corpus, "") for corpus in corpora)])
+    return rows
+
+
+def detail_rows(results: pd.DataFrame) -> Rows:
+    rows = [
+        [
+            "Corpus",
+            "Encoder",
+            "Method",
+            "Seeds",
+            "Macro-F1",
+            "Difference",
+            "95% interval",
+            "p, bootstrap",
+            "p, t-test",
+        ]
+    ]
+    for row in results.itertuples():
+        comparison = [""] * 4
+        if pd.notna(row.difference):
+            comparison = [
+                f"{100 * row.difference:+.2f}",
+                f"{100 * row.low:+.2f} to {100 * row.high:+.2f}",
+                _p_value(row.p_bootstrap, row.p_bootstrap_holm),
+                _p_value(row.p_t_test, row.p_t_test_holm),
+            ]
+        rows.append(
+            [row.corpus, _short(row.encoder), row.method, str(row.seeds), _score(row), *comparison]
+        )
+    return rows
+
+
+def _short(encoder: object) -> str:
+    return str(encoder).split("/")[-1]
+
+
+def _score(row: Any) -> str:
+    if not row.seeds:
+        return str(row.state)
+    spread = "" if pd.isna(row.sd) else f" ± {100 * row.sd:.2f}"
+    return f"{100 * row.mean:.2f}{spread}" + ("" if row.state == "done" else f" (some {row.state})")
+
+
+def _p_value(plain: float, corrected: float) -> str:
+    shown = ["<0.001" if p_value < 0.0005 else f"{p_value:.3f}" for p_value in (plain, corrected)]
+    return "" if pd.isna(plain) else "{} ({})".format(*shown)
+
+
+def _markdown(caption: str, rows: Sequence[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
+    return "\n".join(
+        [markdown_text(caption), "", lines[0], "|---" * len(rows[0]) + "|", *lines[1:], ""]
+    )
+
+
+def _latex(caption: str, rows: Sequence[Sequence[str]]) -> str:
+    lines = [" & ".join(map(latex_text, row)) + r" \\" for row in rows]
+    parts = [
+        *(r"\begin{table*}", r"\centering\small", rf"\caption{{{latex_text(caption)}}}"),
+        *(
+            rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}",
+            r"\toprule",
+            lines[0],
+            r"\midrule",
+            *lines[1:],
+        ),
+        *(r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""),
+    ]
+    return "\n".join(parts).replace("±", r"$\pm$")
+
+
+def _plot(rows: pd.DataFrame) -> str:
+    picture, places = io.BytesIO(), range(len(rows))
+    with figure(picture, 9, 1 + 0.36 * len(rows)) as canvas:
+        scores, differences = canvas.subplots(1, 2, sharey=True)
+        scores.errorbar(
+            100 * rows["mean"], places, xerr=100 * rows["sd"].fillna(0), fmt="o", color=BLUE
+        )
+        scores.set_yticks(places, rows["method"])
+        scores.set(xlabel="Macro-F1, mean ± standard deviation", ylim=(len(rows) - 0.5, -0.5))
+        differences.axvline(0, color=GREY, linewidth=1)
+        differences.hlines(places, 100 * rows["low"], 100 * rows["high"], color=BLUE)
+        differences.scatter(100 * rows["difference"], places, color=BLUE)
+        differences.set(xlabel="Difference from the baseline, 95% interval")
+    return data_uri(picture)

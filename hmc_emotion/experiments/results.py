@@ -1,0 +1,82 @@
+"""From a study's runs to its table: means, differences from the baseline, and their tests."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmc_emotion.evaluation.significance import holm, paired_bootstrap, t_test
+from hmc_emotion.experiments.planning import Planned
+from hmc_emotion.experiments.run_records import Record, aligned_outcomes
+from hmc_emotion.experiments.studies import Study
+
+COLUMNS = (
+    *("corpus", "encoder", "method", "state", "seeds", "test_posts", "mean", "sd"),
+    *("difference", "low", "high", "p_bootstrap", "p_bootstrap_holm", "p_t_test", "p_t_test_holm"),
+    *("validation_mean", "accuracy", "seconds"),
+)
+
+
+def baseline_of(study: Study) -> str:
+    return study.baseline or next(iter(study.variants))
+
+
+def results_table(study: Study, runs: Sequence[Planned]) -> pd.DataFrame:
+    """A row for each corpus, encoder and method. Scores are test macro-F1, as fractions."""
+    groups: dict[tuple[str, str, str], list[Planned]] = {}
+    for run in runs:
+        groups.setdefault((run.cell.corpus, run.cell.encoder, run.cell.name), []).append(run)
+    rows = []
+    for (corpus, encoder, name), group in groups.items():
+        scored, states = _scored(group), {run.state for run in group} - {"done"}
+        row = {"corpus": corpus, "encoder": encoder, "method": name, "seeds": len(scored)}
+        row |= {"state": min(states, default="done"), **_means(list(scored.values()))}
+        if name != baseline_of(study):
+            row |= _against(scored, _scored(groups.get((corpus, encoder, baseline_of(study)), [])))
+        rows.append(row)
+    table = pd.DataFrame(rows).reindex(columns=COLUMNS)
+    return table.assign(
+        **{f"{test}_holm": holm(table[test]) for test in ("p_bootstrap", "p_t_test")}
+    )
+
+
+def _scored(group: Sequence[Planned]) -> dict[int, Record]:
+    return {run.cell.seed: run.record for run in group if run.record and run.state == "done"}
+
+
+def _scores(records: Sequence[Record]) -> list[float]:
+    return [record["test"]["macro_f1"] for record in records]
+
+
+def _means(records: Sequence[Record]) -> dict[str, Any]:
+    if not records:
+        return {}
+    return {
+        "mean": np.mean(_scores(records)),
+        "sd": pd.Series(_scores(records)).std(),
+        "test_posts": round(np.mean([record["test"]["rows"] for record in records])),
+        "validation_mean": np.mean([record["validation"]["macro_f1"] for record in records]),
+        "accuracy": np.mean([record["test"].get("accuracy", np.nan) for record in records]),
+        "seconds": np.mean([record["seconds"] for record in records]),
+    }
+
+
+def _against(scored: dict[int, Record], baseline: dict[int, Record]) -> dict[str, Any]:
+    """Over the seeds that both have, on the same split."""
+    seeds = [
+        seed
+        for seed in sorted(scored.keys() & baseline.keys())
+        if scored[seed]["fingerprints"]["split"] == baseline[seed]["fingerprints"]["split"]
+    ]
+    if not seeds:
+        return {}
+    ours, theirs = [scored[seed] for seed in seeds], [baseline[seed] for seed in seeds]
+    (low, high), p_value = paired_bootstrap(aligned_outcomes(ours), aligned_outcomes(theirs))
+    return {
+        "difference": np.mean(_scores(ours)) - np.mean(_scores(theirs)),
+        "low": low,
+        "high": high,
+        "p_bootstrap": p_value,
+        "p_t_test": t_test(_scores(ours), _scores(theirs)),
+    }

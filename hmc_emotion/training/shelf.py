@@ -1,0 +1,40 @@
+"""What the runs of one search or study share, so that each thing is read or computed once."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from hmc_emotion.data.intake import Task, load_posts
+from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.posts import Posts
+from hmc_emotion.errors import MissingCorpusError
+from hmc_emotion.options import option_names
+from hmc_emotion.training.encoders import Encoder
+
+Item = TypeVar("Item")
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self._items: dict[str, Any] = {}
+
+    def get(self, key: object, make: Callable[[], Item]) -> Item:
+        name = repr(key)
+        if name not in self._items:
+            try:
+                self._items[name] = make()
+            except MissingCorpusError as error:  # do not try the same download for every run
+                self._items[name] = error
+        if isinstance(self._items[name], MissingCorpusError):
+            raise self._items[name]
+        item: Item = self._items[name]
+        return item
+
+    def encoder(self, name: str) -> Encoder:
+        return self.get(("encoder", name), lambda: Encoder(name))
+
+    def posts(
+        self, data: Any, options: DataOptions, task: Task, fallback: DataOptions | None = None
+    ) -> Posts:
+        reading = [getattr(options, name) for name in option_names(DataOptions)]
+        key = ("posts", data if isinstance(data, str) else id(data), reading, task, fallback)
+        return self.get(key, lambda: load_posts(data, options, task, fallback))
