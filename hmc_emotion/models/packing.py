@@ -37,9 +37,9 @@ class Packing:
         lengths, order = attention_mask.sum(dim=1).cpu().sort(descending=True, stable=True)
         starts, columns = lengths.cumsum(0) - lengths, torch.arange(self.shape[1])
         real = columns < lengths[:, None]
-        self.sources = (order[:, None] * self.shape[1] + columns)[real].to(device)
-        self.first_tokens = starts.to(device)
-        self.batch_order = order.argsort().to(device)
+        self._sources = (order[:, None] * self.shape[1] + columns)[real].to(device)
+        self._first_tokens = starts.to(device)
+        self._batch_order = order.argsort().to(device)
 
         self.groups, slots, filled = [], [], []
         for rows in _runs_of_similar(lengths.tolist()):
@@ -54,11 +54,17 @@ class Packing:
         self._real_slots = torch.cat(filled).nonzero().flatten().to(device)
 
     def pack(self, padded: Tensor) -> Tensor:
-        return padded.expand(self.shape).flatten()[self.sources]
+        return padded.expand(self.shape).flatten()[self._sources]
 
-    def unpack(self, tokens: Tensor) -> Tensor:
+    def first(self, tokens: Tensor) -> Tensor:
+        return tokens[self._first_tokens]
+
+    def as_batch(self, tokens: Tensor, first_only: bool) -> Tensor:
+        """Back to [posts, tokens, width], in the batch's order."""
+        if first_only:
+            return tokens[self._batch_order, None]
         padded = tokens.new_zeros(self.shape.numel(), tokens.shape[-1])
-        return padded.index_copy(0, self.sources, tokens).view(*self.shape, -1)
+        return padded.index_copy(0, self._sources, tokens).view(*self.shape, -1)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
         """`query` has a row for every token, or only for the first of each post."""
@@ -85,6 +91,19 @@ class Packing:
             part.view(group.posts, group.length, -1)
             for part, group in zip(parts, self.groups, strict=True)
         ]
+
+
+class EqualLengths:
+    """In place of a `Packing`, for a batch that has no padding to remove."""
+
+    def first(self, tokens: Tensor) -> Tensor:
+        return tokens[:, :1]
+
+    def as_batch(self, tokens: Tensor, first_only: bool) -> Tensor:
+        return tokens
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+        return attention(query, key, value, None, heads, rate)
 
 
 def attention(

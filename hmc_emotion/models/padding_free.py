@@ -1,6 +1,7 @@
 """Running a model on its real tokens only, with its weights, heads and interface unchanged."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -10,7 +11,14 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from .blocks import ARCHITECTURES, Block
-from .packing import Packing, dropout
+from .packing import EqualLengths, Packing, dropout
+
+Layout = Packing | EqualLengths
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")
+
+# Each packed batch has a new shape, so oneDNN's caches of 1,024 kernels would only hoard memory.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "32")
 
 
 def supported_encoders(model: nn.Module) -> list[Any]:
@@ -30,10 +38,23 @@ def padding_free(model: Any) -> Iterator[None]:
     Unless its head averages over tokens, the last layer computes the first token alone.
     Encoders of other architectures run as they are.
     """
+    with _swapped(model, _packed_forward):
+        yield
+
+
+@contextmanager
+def exportable(model: Any) -> Iterator[None]:
+    """As `padding_free`, but in plain batch shapes that can be traced. Inputs must be unpadded."""
+    with _swapped(model, _unpadded_forward):
+        yield
+
+
+@contextmanager
+def _swapped(model: Any, forward: Callable[..., Any]) -> Iterator[None]:
     first_only = getattr(model.config, "pooling", None) != "mean"
     encoders = [encoder for encoder in supported_encoders(model) if "forward" not in vars(encoder)]
     for encoder in encoders:
-        encoder.forward = partial(_forward, encoder, first_only)
+        encoder.forward = partial(forward, encoder, first_only)
     try:
         yield
     finally:
@@ -41,7 +62,7 @@ def padding_free(model: Any) -> Iterator[None]:
             del encoder.forward
 
 
-def _forward(
+def _packed_forward(
     encoder: Any,
     first_only: bool,
     input_ids: Tensor,
@@ -53,36 +74,48 @@ def _forward(
     is_right_padded = mask[:, 0].all() and (mask[:, 1:] <= mask[:, :-1]).all()
     if has_other_inputs or not is_right_padded or encoder.is_activation_checkpointing:
         return type(encoder).forward(encoder, input_ids, attention_mask=attention_mask, **kwargs)
-
-    anatomy, packing = ARCHITECTURES[type(encoder).__name__](encoder), Packing(mask)
-    positions = packing.pack(position_ids(encoder.embeddings, input_ids))
+    packing = Packing(mask)
+    positions = packing.pack(_position_ids(encoder.embeddings, input_ids))
     hidden = encoder.embeddings(packing.pack(input_ids)[None], position_ids=positions[None])[0]
+    return _encode(encoder, hidden, packing, first_only)
+
+
+def _unpadded_forward(encoder: Any, first_only: bool, input_ids: Tensor, *_: Any, **__: Any) -> Any:
+    return _encode(encoder, encoder.embeddings(input_ids), EqualLengths(), first_only)
+
+
+def _position_ids(embeddings: Any, input_ids: Tensor) -> Any:
+    if hasattr(embeddings, "create_position_ids_from_input_ids"):  # RoBERTa counts from 2
+        return embeddings.create_position_ids_from_input_ids(input_ids, embeddings.padding_idx)
+    return torch.arange(input_ids.shape[1], device=input_ids.device)
+
+
+def _encode(encoder: Any, hidden: Any, layout: Layout, first_only: bool) -> Any:
+    anatomy = ARCHITECTURES[type(encoder).__name__](encoder)
     if anatomy.projection:
         hidden = anatomy.projection(hidden)
     for depth, block in enumerate(anatomy.blocks, start=1):
-        rows = (
-            hidden[packing.first_tokens] if first_only and depth == len(anatomy.blocks) else hidden
-        )
-        hidden = _run_block(block, rows, hidden, packing, encoder.training)
-    hidden = hidden[packing.batch_order, None] if first_only else packing.unpack(hidden)
+        rows = layout.first(hidden) if first_only and depth == len(anatomy.blocks) else hidden
+        hidden = _run_block(block, rows, hidden, layout, encoder.training)
+    hidden = layout.as_batch(hidden, first_only)
     pooled: Any = anatomy.pooler(hidden) if anatomy.pooler else None
     return BaseModelOutputWithPooling(last_hidden_state=hidden, pooler_output=pooled)
 
 
-def position_ids(embeddings: Any, input_ids: Tensor) -> Tensor:
-    if hasattr(embeddings, "create_position_ids_from_input_ids"):  # RoBERTa counts from 2
-        counted: Tensor = embeddings.create_position_ids_from_input_ids(
-            input_ids, embeddings.padding_idx
-        )
-        return counted
-    return torch.arange(input_ids.shape[1], device=input_ids.device)
-
-
-def _run_block(block: Block, rows: Tensor, hidden: Tensor, packing: Packing, training: bool) -> Any:
+def _run_block(block: Block, rows: Tensor, hidden: Tensor, layout: Layout, training: bool) -> Any:
     """The block's output for `rows`, which attend to all of `hidden`."""
-    query, key, value = block.query(rows), block.key(hidden), block.value(hidden)
-    mixed = packing.attend(query, key, value, block.heads, block.attention_dropout * training)
-    change = dropout(block.attention_out(mixed), block.attention_out_dropout * training)
+    query, key = _apply(block.query, rows), _apply(block.key, hidden)
+    value = _apply(block.value, hidden)
+    mixed = layout.attend(query, key, value, block.heads, block.attention_dropout * training)
+    change = dropout(_apply(block.attention_out, mixed), block.attention_out_dropout * training)
     rows = block.attention_norm(rows + change)
-    change = block.contract(block.activation(block.expand(rows)))
+    change = _apply(block.contract, block.activation(_apply(block.expand, rows)))
     return block.output_norm(rows + dropout(change, block.output_dropout * training))
+
+
+def _apply(layer: nn.Linear, rows: Tensor) -> Any:
+    """For prediction on x86, through oneDNN: torch's default float32 kernel is half as fast on AMD."""
+    is_plain = type(layer) is nn.Linear and rows.dtype == torch.float32 and rows.is_cpu
+    if _HAS_ONEDNN and is_plain and torch.is_inference_mode_enabled():
+        return torch.ops.mkldnn._linear_pointwise(rows, layer.weight, layer.bias, "none", [], "")
+    return layer(rows)

@@ -1,7 +1,6 @@
 """The one Trainer that every neural method uses."""
 
 import copy
-import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -20,10 +19,6 @@ from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
 from hmc_emotion.training.callbacks import ExactResume, Progress
 from hmc_emotion.training.hardware import on_main_process
-
-# Each packed batch has a new shape, so oneDNN's caches of 1,024 kernels would only hoard memory.
-for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "32")
 
 
 class DivergedError(UserError):

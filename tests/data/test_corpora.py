@@ -38,8 +38,13 @@ def test_goemotions_as_ekman_groups(real_data):
         "test": 5427,
     }
     assert posts.take((posts.frame["split"] == "train").to_numpy()).label_counts() == {
-        "joy": 17410, "neutral": 14219, "anger": 5579, "surprise": 5367,
-        "sadness": 3263, "disgust": 793, "fear": 726,
+        "joy": 17410,
+        "neutral": 14219,
+        "anger": 5579,
+        "surprise": 5367,
+        "sadness": 3263,
+        "disgust": 793,
+        "fear": 726,
     }
     assert posts.only_negative().label_names == ["anger", "disgust", "fear", "neutral", "sadness"]
 
