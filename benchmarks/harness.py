@@ -49,19 +49,27 @@ def sample(corpus: str, rows: int, seed: int = 0) -> Any:
     return frame.drop_duplicates("key").sample(rows, random_state=seed)[["text", "label"]]
 
 
+def distinct_tweets(rows: int) -> Any:
+    """Any number of real tweets, each made distinct by a number."""
+    frame = sample("ill2021", 20_000).sample(rows, replace=True, random_state=0, ignore_index=True)
+    return frame.assign(text=frame["text"] + " " + frame.index.astype(str))
+
+
 def record(name: str, rows: list[dict[str, Any]]) -> None:
     """Print the rows, and keep them in `results/` with the command and the hardware."""
     import pandas as pd
     import torch
 
-    from hmc_emotion.training.records import versions
+    from hmc_emotion.training.records import public_value, versions
 
     features = torch.cpu.get_capabilities()
     extensions = [
         each for each in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if features.get(each)
     ]
     result = {
-        "command": " ".join(["python", f"benchmarks/{Path(sys.argv[0]).name}", *sys.argv[1:]]),
+        "command": " ".join(
+            ["python", f"benchmarks/{Path(sys.argv[0]).name}", *map(public_value, sys.argv[1:])]
+        ),
         "hardware": f"{features['cpu_name']}, {os.cpu_count()} cores ({', '.join(extensions)})",
         "versions": versions(),
         "rows": rows,

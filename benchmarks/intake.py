@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import measure, record, sample
+from harness import distinct_tweets, measure, record
 
 from hmc_emotion.data.writing import write_table
 
@@ -23,12 +23,10 @@ CASES = [
 
 
 def main() -> None:
-    tweets, rows = sample("ill2021", 20_000), []
+    rows = []
     for size, suffix in sorted(CASES):
-        frame = tweets.sample(size, replace=True, random_state=0, ignore_index=True)
-        frame["text"] += " " + frame.index.astype(str)  # each post distinct
         with tempfile.TemporaryDirectory() as scratch:
-            write_table(frame, path := Path(scratch, f"posts.{suffix}"))
+            write_table(distinct_tweets(size), path := Path(scratch, f"posts.{suffix}"))
             run = measure(sys.executable, "-c", READ_AND_SPLIT, path)
         rows.append(
             {

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
         FusionForSequenceClassification as FusionForSequenceClassification,
     )
     from hmc_emotion.models import MultiTaskBert as MultiTaskBert
+    from hmc_emotion.training.distillation import distill as distill
+    from hmc_emotion.training.exporting import export as export
     from hmc_emotion.training.run import train as train
     from hmc_emotion.training.trainer import HealthTrainer as HealthTrainer
 
@@ -30,7 +32,9 @@ _HOMES = {
     "MultiTaskBert": "models",
     "UserError": "errors",
     "compare": "experiments.comparison",
+    "distill": "training.distillation",
     "evaluate": "inference.scoring",
+    "export": "training.exporting",
     "inspect": "data.inspection",
     "load": "inference.loading",
     "predict": "inference.files",

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class UserError(ValueError):
@@ -10,6 +11,13 @@ class UserError(ValueError):
 
 class MissingCorpusError(UserError):
     """The user has yet to get this corpus, or its texts."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UserError(
+            f"This needs the extra `{extra}`. In the checkout: pip install '.[{extra}]'"
+        )
 
 
 def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:

@@ -19,7 +19,8 @@ SETTINGS = "run.yaml"
 SPLIT_HASHES = "split_hashes.json"
 UNFINISHED = "unfinished.json"
 
-WEIGHTS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json")
+ONNX_WEIGHTS = "model.onnx"
+WEIGHTS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json", ONNX_WEIGHTS)
 TOKENIZER = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     *("vocab.txt", "vocab.json", "merges.txt", "bpe.codes"),
@@ -59,6 +60,18 @@ def read_metrics(folder: Path) -> dict[str, Any]:
     """The record of the run that made the folder, or nothing if it was not one of ours."""
     record = read_record(folder / METRICS) if (folder / METRICS).is_file() else {}
     return record if "run" in record else {}
+
+
+def current_metrics(folder: Path) -> dict[str, Any]:
+    """As `read_metrics`, but nothing if the weights have changed since they were scored."""
+    metrics = read_metrics(folder)
+    is_current = metrics and metrics["run"]["fingerprints"]["weights"] == weights_digest(folder)
+    return metrics if is_current else {}
+
+
+def fingerprint(folder: Path) -> str:
+    """Changes with anything that could change the model's answers."""
+    return file_digest(*matching(folder, (CONFIG, *WEIGHTS, "pytorch_model*", *TOKENIZER)))
 
 
 def find_model(

@@ -63,6 +63,16 @@ def compare(**arguments: Any) -> None:
         notice(f"The report is {comparison.output_dir / 'report.html'}, and .md, .csv and .tex.")
 
 
+def distill(**arguments: Any) -> None:
+    """Train a small, fast student on a model's answers."""
+    printing.run(hmc_emotion.distill(**arguments))
+
+
+def export(**arguments: Any) -> None:
+    """Write a model as int8 ONNX, for fast prediction on a CPU."""
+    printing.run(hmc_emotion.export(**arguments))
+
+
 def push(**arguments: Any) -> None:
     """Publish a model to the Hub."""
     pushed = hmc_emotion.push(**arguments)

@@ -62,6 +62,9 @@ def make_parser() -> Parser:
         required=True,
         help="the extension sets the format; - prints CSV",
     )
+    predict.add_argument(
+        "--engine", choices=["local", "ray"], help="ray: on the cluster at RAY_ADDRESS"
+    )
     add_options(predict, ReadOptions, _READING)
 
     search = add(commands.search)
@@ -93,6 +96,21 @@ def make_parser() -> Parser:
     compare.add_argument("--seeds", type=int, metavar="N", help="in place of the study's seeds")
     compare.add_argument("--trials", type=int, metavar="N", help="in place of each search's trials")
 
+    distill = add(commands.distill, epilog="The flags of `train baseline` work too.")
+    distill.set_defaults(takes_trainer_flags=True)
+    _add_model_data_and_folder(distill)
+    distill.add_argument(
+        "--unlabelled", metavar="INPUT", nargs="+", help="posts like those that you will label"
+    )
+    distill.add_argument(
+        "--unlabelled_posts", metavar="N", help="how many of them to sample (default: 20,000)"
+    )
+    distill.add_argument("--encoder", help="the student (default: all-MiniLM-L6-v2)")
+
+    export = add(commands.export)
+    _add_model_data_and_folder(export)
+    export.add_argument("--precision", choices=["int8", "fp32"], help="default: int8")
+
     push = add(commands.push)
     push.add_argument("model", metavar="MODEL", help=_MODEL)
     push.add_argument("repo_id", metavar="REPO_ID", help="such as your-name/flu-mentions")
@@ -103,6 +121,20 @@ def make_parser() -> Parser:
     )
     push.add_argument("--hub_token", dest="token", help="default: from `hf auth login` or HF_TOKEN")
     return parser
+
+
+def _add_model_data_and_folder(command: Any) -> None:
+    command.add_argument("model", metavar="MODEL", help=_MODEL)
+    command.add_argument(
+        "--data", required=True, help="the labelled posts that the model was trained from"
+    )
+    command.add_argument(
+        "--output_dir", metavar="DIR", required=True, help="folder for the new model"
+    )
+    command.add_argument(
+        "--overwrite_output_dir", action="store_true", help="replace an earlier run there"
+    )
+    add_options(command, DataOptions, _READING)
 
 
 def _add_json(command: Any) -> None:

@@ -115,7 +115,7 @@ def run(finished: Any) -> None:
 
     if not is_main_process():
         return
-    if not finished.metrics["run"]["data"][0]["sample"]:
+    if not finished.metrics["run"]["scored_on"]["sample"]:
         print("Test set")
         scores(finished.metrics["test"])
         print()

@@ -10,6 +10,7 @@ from hmc_emotion.model_folder import SPLIT_HASHES
 from hmc_emotion.storage import read_record, write_record
 
 Keys = NDArray[np.uint64]
+ROLES = ("train", "validation", "test", "earlier")  # "earlier": what a first task trained on
 
 
 def write_hashes(folder: Path, keys_by_role: Mapping[str, Keys]) -> None:
@@ -21,7 +22,7 @@ def write_hashes(folder: Path, keys_by_role: Mapping[str, Keys]) -> None:
 
 
 def read_hashes(folder: Path | None, roles: Iterable[str]) -> Keys:
-    """The repeat keys of `train`, `validation`, `test` or `earlier` (a first task's) posts."""
+    """The repeat keys of the posts in these roles. None where the folder has no hashes."""
     has_hashes = folder is not None and (folder / SPLIT_HASHES).is_file()
     hashes = read_record(folder / SPLIT_HASHES) if folder and has_hashes else {}
     return np.array([int(key, 16) for role in roles for key in hashes.get(role, ())], np.uint64)

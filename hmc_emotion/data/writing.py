@@ -3,10 +3,11 @@
 import csv
 import io
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +24,8 @@ from hmc_emotion.storage import replacing
 
 # Called once for each pass over the rows. Every chunk has the same columns.
 Chunks = Callable[[], Iterator[pd.DataFrame]]
+_SHARDS = "part-?????.parquet"
+_CHUNKS_PER_SHARD = 25
 
 
 def check_output(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -30,13 +33,27 @@ def check_output(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     if str(output) == STANDARD_STREAM:
         return
     path = Path(output)
+    if path.exists() and any(
+        Path(given).resolve().is_relative_to(path.resolve())
+        or (Path(given).exists() and path.samefile(given))
+        for given in inputs
+    ):
+        raise UserError(f"{output} is also the input. Write somewhere else.")
+    if _is_folder(path):
+        if path.is_file() or any(not each.match(_SHARDS) for each in path.glob("*")):
+            raise UserError(
+                f"{output} holds other files. Give a new folder, or a file such as out.csv."
+            )
+        return
     formats = list(_TEXT_WRITERS)
     if path.suffix.lower() not in COMPRESSIONS:
         formats += [".parquet", ".xlsx"]
-    if path.is_dir() or format_suffix(path) not in formats:
-        raise UserError(f"{output}: the output must be a file ending in {', '.join(formats)}.")
-    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
-        raise UserError(f"{output} is also the input. Write to another file.")
+    if format_suffix(path) not in formats:
+        raise UserError(f"{output}: the output must be a folder, or end in {', '.join(formats)}.")
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() or not path.suffix
 
 
 def write_table(chunks: Chunks | pd.DataFrame, output: str | Path) -> None:
@@ -46,10 +63,13 @@ def write_table(chunks: Chunks | pd.DataFrame, output: str | Path) -> None:
         _write_text(_TEXT_WRITERS[".csv"], passes, sys.stdout.buffer)
         return
     path = Path(output)
+    if _is_folder(path):
+        _write_shards(passes, path.resolve())
+        return
     suffix = format_suffix(path)
     with replacing(path) as scratch:
         if suffix == ".parquet":
-            _write_parquet(passes, scratch)
+            _write_parquet(*_arrow_tables(passes), scratch)
         elif suffix == ".xlsx":
             from hmc_emotion.data.workbooks import write_workbook
 
@@ -115,17 +135,35 @@ _TEXT_WRITERS: dict[str, Callable[[Chunks, IO[str]], None]] = {
 }
 
 
-def _write_parquet(chunks: Chunks, path: Path) -> None:
+def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
+    with pq.ParquetWriter(path, schema) as writer:
+        for table in tables:
+            writer.write_table(table)
+
+
+def _write_shards(chunks: Chunks, folder: Path) -> None:
+    scratch = folder.with_name(f".{folder.name}.writing")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    schema, tables = _arrow_tables(chunks)
+    for number, first in enumerate(tables):
+        shard = chain([first], islice(tables, _CHUNKS_PER_SHARD - 1))
+        _write_parquet(schema, shard, scratch / _SHARDS.replace("?????", f"{number:05}"))
+    shutil.rmtree(folder, ignore_errors=True)  # earlier shards only: `check_output` saw to that
+    scratch.rename(folder)
+
+
+def _arrow_tables(chunks: Chunks) -> tuple[pa.Schema, Iterator[pa.Table]]:
     """A column keeps its type if all its cells share one. Otherwise it is written as text."""
     types: dict[str, set[pa.DataType]] = {}
     for chunk in chunks():
         for name in chunk.columns:
             types.setdefault(name, set()).add(_arrow_type(chunk[name]))
     schema = pa.schema([(name, _shared_type(found)) for name, found in types.items()])
-    with pq.ParquetWriter(path, schema) as writer:
-        for chunk in chunks():
-            arrays = [_to_arrow(chunk[field.name], field.type) for field in schema]
-            writer.write_table(pa.table(arrays, schema=schema))
+    return schema, (
+        pa.table([_to_arrow(chunk[field.name], field.type) for field in schema], schema=schema)
+        for chunk in chunks()
+    )
 
 
 def _arrow_type(column: pd.Series) -> pa.DataType:

@@ -17,7 +17,7 @@ import xxhash
 from filelock import FileLock, Timeout
 from optuna.trial import TrialState
 
-from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.errors import UserError, first_line, require_extra
 from hmc_emotion.storage import FORMAT_VERSION, check_format
 
 # A trial that keeps killing its worker, as when memory runs out, must not stop the search.
@@ -179,10 +179,5 @@ def parse_storage(storage: str) -> sqlalchemy.URL:
         return url
     if not url.drivername.startswith("postgres") or "@" in (url.host or ""):
         raise UserError(f"--storage is not supported. {forms}")
-    try:
-        import psycopg  # noqa: F401
-    except ImportError:
-        raise UserError(
-            "PostgreSQL needs the extra `postgres`: pip install '.[postgres]'."
-        ) from None
+    require_extra("postgres", "psycopg")
     return url.set(drivername="postgresql+psycopg")

@@ -37,15 +37,16 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
     sources = [*run.get("base_models", ()), *run.get("data", ())]
     title = (
         one_line(f"{run['method']} on {run['data'][0]['name']}")
-        if run
+        if run.get("data")
         else "Health mention classifier"
     )
+    runtime = config.get("hmc_emotion", {}).get("runtime", "transformers")
     metadata = ModelCardData(
         model_name=title,
         base_model=[base["hub_id"] for base in run.get("base_models", ()) if base["hub_id"]]
         or None,
         datasets=[data["dataset_id"] for data in run.get("data", ()) if data["dataset_id"]] or None,
-        library_name="transformers",
+        library_name=runtime,
         pipeline_tag="text-classification",
         license=combined_licence(source["licence"] for source in sources),
         tags=["hmc-emotion", "health-mention-classification"],
@@ -58,6 +59,7 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
         template_str=files("hmc_emotion.model_cards").joinpath("template.md").read_text("utf-8"),
         text=markdown_text,
         title=title,
+        runtime=runtime,
         licence=metadata.license,
         config=config,
         labels=list(config.get("id2label", {}).values()),
@@ -75,7 +77,7 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
 
 def _reportable_scores(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """Scores on the bundled sample are not results."""
-    return dict(metrics["test"]) if metrics and not metrics["run"]["data"][0]["sample"] else {}
+    return dict(metrics["test"]) if metrics and not metrics["run"]["scored_on"]["sample"] else {}
 
 
 def _eval_results(run: Mapping[str, Any], scores: Mapping[str, Any]) -> list[EvalResult]:
@@ -87,8 +89,8 @@ def _eval_results(run: Mapping[str, Any], scores: Mapping[str, Any]) -> list[Eva
     return [
         EvalResult(
             task_type="text-classification",
-            dataset_type=run["data"][0]["dataset_id"] or "private",
-            dataset_name=one_line(run["data"][0]["name"]),
+            dataset_type=run["scored_on"]["dataset_id"] or "private",
+            dataset_name=one_line(run["scored_on"]["name"]),
             dataset_split="test",
             metric_type=kind,
             metric_name=name,
@@ -100,11 +102,33 @@ def _eval_results(run: Mapping[str, Any], scores: Mapping[str, Any]) -> list[Eva
 
 
 def _command(run: Mapping[str, Any]) -> str:
-    words = ["hmc-emotion", "train", run["method"]]
-    for name, value in run["settings"].items():
+    """The lines that repeat the run, with files under their bare names."""
+    commands = []
+    if "teacher" in run:
+        sample = {"unlabelled": run["unlabelled"], "unlabelled_posts": run["unlabelled_posts"]}
+        commands.append(
+            (
+                ["distill", run["teacher"]],
+                run["settings"] | (sample if run["unlabelled"] else {}),
+                "model",
+            )
+        )
+    elif run["data"]:
+        commands.append((["train", run["method"]], run["settings"], "model"))
+    if export := run.get("export"):
+        settings = {"data": export["data"], "precision": export["precision"]}
+        commands.append(
+            (["export", "model" if commands else export["source"]], settings, "exported")
+        )
+    return "\n".join(_command_line(*command) for command in commands)
+
+
+def _command_line(start: list[str], settings: Mapping[str, Any], folder: str) -> str:
+    words = ["hmc-emotion", *start]
+    for name, value in settings.items():
         values = value if isinstance(value, list) else [] if value is True else [value]
         words += [
             f"--{name}",
             *(each if isinstance(each, str) else json.dumps(each) for each in values),
         ]
-    return re.sub(r"[\r\n]", " ", shlex.join([*words, "--output_dir", "model"]))
+    return re.sub(r"[\r\n]", " ", shlex.join([*words, "--output_dir", folder]))

@@ -13,10 +13,10 @@ from hmc_emotion.model_folder import (
     METRICS,
     PUBLIC_FILES,
     WEIGHTS,
+    current_metrics,
     matching,
     read_config,
     read_metrics,
-    weights_digest,
 )
 from hmc_emotion.notices import notice
 
@@ -33,7 +33,7 @@ def public_contents(folder: Path) -> Contents:
         (folder / CARD).read_text("utf-8-sig") if CARD in contents else card_text(config, metrics)
     )
 
-    if metrics and metrics["run"]["fingerprints"]["weights"] != weights_digest(folder):
+    if metrics and not current_metrics(folder):
         notice(
             f"The weights in {folder} have changed since they were scored: leaving out the scores."
         )

@@ -24,6 +24,10 @@ class Classifier(ABC):
     """
 
     folder: Path | None = None  # where it was loaded from
+    source: tuple[str, str | None] | None = (
+        None  # the MODEL and revision that another machine needs
+    )
+    can_use_gpu = False
     speed_advice = ""  # for a job that will take hours
 
     def __init__(self, config: Mapping[str, Any]) -> None:

@@ -8,17 +8,14 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 import xxhash
-from cachetools import LRUCache
 
 from hmc_emotion.data.columns import distinct_names
 from hmc_emotion.data.files import format_suffix
@@ -27,17 +24,16 @@ from hmc_emotion.data.stream import Sources, Stream, input_paths, open_stream, t
 from hmc_emotion.data.tables import STANDARD_STREAM
 from hmc_emotion.data.writing import check_output, write_table
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array
-from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.held_out import training_columns
 from hmc_emotion.inference.journal import Journal, journal_for
 from hmc_emotion.inference.loading import load
-from hmc_emotion.inference.scoring import training_columns
-from hmc_emotion.model_folder import CONFIG, TOKENIZER, WEIGHTS, matching
+from hmc_emotion.inference.streaming import outputs_in_blocks
+from hmc_emotion.model_folder import fingerprint
 from hmc_emotion.notices import count, notice, progress
-from hmc_emotion.options import build
-from hmc_emotion.storage import digest, file_digest
+from hmc_emotion.options import build, convert
+from hmc_emotion.storage import digest
 
-_REMEMBERED_POSTS = 50_000
 _SLOW_SECONDS = 2 * 3600
 
 
@@ -50,16 +46,23 @@ class Survey:
 
 
 def predict(
-    model: str | Path | Classifier, posts: Sources, output: str | Path, **options: Any
+    model: str | Path | Classifier,
+    posts: Sources,
+    output: str | Path,
+    engine: Literal["local", "ray"] = "local",
+    **options: Any,
 ) -> int:
     """Write `posts` to `output` with `predicted_label` and `p_<label>` added; return the row count.
 
     Args:
         posts: Files, folders or globs, or `-` for standard input.
-        output: Its extension chooses the format. `-` is CSV on standard output.
+        output: Its extension chooses the format. `-` is CSV on standard output, and a folder
+            gets Parquet shards.
+        engine: `ray` computes on the cluster at RAY_ADDRESS, or on a Ray of its own.
         options: How to read the input, such as `text_column`.
     """
     read_options = build(ReadOptions, options)
+    engine = convert("engine", engine, Literal["local", "ray"])
     check_output(output, input_paths(posts))
     classifier = load(model)
     wanted = [text_column(read_options, training_columns(classifier))]
@@ -71,7 +74,7 @@ def predict(
         beside = Path(scratch, "output") if str(output) == STANDARD_STREAM else Path(output)
         job = digest(survey.fingerprint, _model_fingerprint(classifier))
         with journal_for(beside, job, classifier.outputs([]).shape[1]) as journal:
-            _compute(classifier, stream, survey, journal)
+            _compute(classifier, stream, survey, journal, engine)
             write_table(partial(_labelled_chunks, classifier, stream, survey, journal), output)
     if survey.empty_rows:
         notice(f"No text, and so an empty prediction, in {count(survey.empty_rows, 'row')}.")
@@ -99,18 +102,25 @@ def _joined(texts: Iterable[str]) -> bytes:
 def _model_fingerprint(classifier: Classifier) -> str:
     if classifier.folder is None:
         return uuid.uuid4().hex
-    return file_digest(*matching(classifier.folder, (CONFIG, *WEIGHTS, *TOKENIZER)))
+    return fingerprint(classifier.folder)
 
 
-def _compute(classifier: Classifier, stream: Stream, survey: Survey, journal: Journal) -> None:
+def _compute(
+    classifier: Classifier, stream: Stream, survey: Survey, journal: Journal, engine: str
+) -> None:
     done, started, advised = len(journal), time.monotonic(), False
     if done:
         notice(f"Resuming after {count(done, 'row')}.")
     texts = islice(chain.from_iterable(chunk.texts() for chunk in stream), done, survey.rows)
-    remembered: LRUCache[int, bytes] = LRUCache(_REMEMBERED_POSTS)
+    if engine == "ray":
+        from hmc_emotion.inference.ray_engine import outputs_on_ray
+
+        blocks = outputs_on_ray(classifier, texts)
+    else:
+        blocks = outputs_in_blocks(classifier, texts)
     with progress("Labelling", survey.rows, "post", done) as bar:
-        for block in _blocks_read_ahead(texts):
-            journal.append(_outputs(classifier, block, remembered))
+        for block in blocks:
+            journal.append(block)
             bar.update(len(block))
             seconds = (
                 (time.monotonic() - started) / (len(journal) - done) * (survey.rows - len(journal))
@@ -118,26 +128,6 @@ def _compute(classifier: Classifier, stream: Stream, survey: Survey, journal: Jo
             if seconds > _SLOW_SECONDS and not advised:
                 advised = True
                 notice(f"About {seconds / 3600:.0f} hours to go. {classifier.speed_advice}")
-
-
-def _blocks_read_ahead(texts: Iterator[str]) -> Iterator[list[str]]:
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(list, islice(texts, BLOCK_POSTS))
-        while block := coming.result():
-            coming = reader.submit(list, islice(texts, BLOCK_POSTS))
-            yield block
-
-
-def _outputs(classifier: Classifier, texts: list[str], remembered: LRUCache[int, bytes]) -> Array:
-    """As `classifier.outputs`, but without computing again a post that came by not long ago."""
-    keys = [xxhash.xxh3_128_intdigest(text.encode()) for text in texts]
-    known = {key: remembered[key] for key in keys if key in remembered}
-    new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-    known |= {
-        key: row.tobytes() for key, row in zip(new, classifier.outputs(new.values()), strict=True)
-    }
-    remembered.update(known)
-    return np.frombuffer(b"".join(known[key] for key in keys), np.float32).reshape(len(keys), -1)
 
 
 def _labelled_chunks(

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hmc_emotion.errors import require_extra
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.model_folder import find_model, read_config
 
@@ -22,9 +23,18 @@ def load(
     if isinstance(model, Classifier):
         return model
     folder = find_model(model, revision, token)
-    read_config(folder)
-    from hmc_emotion.inference.torch_classifier import TorchClassifier
+    config = read_config(folder)
+    classifier: Classifier
+    if config.get("hmc_emotion", {}).get("runtime") == "onnx":
+        require_extra("onnx", "onnxruntime")
+        from hmc_emotion.inference.onnx_classifier import OnnxClassifier
 
-    classifier: Classifier = TorchClassifier.load(folder, device)
+        classifier = OnnxClassifier.load(folder, config)
+    else:
+        from hmc_emotion.inference.torch_classifier import TorchClassifier
+
+        classifier = TorchClassifier.load(folder, device)
     classifier.folder = folder
+    is_local = folder == Path(model)
+    classifier.source = (str(folder.resolve()), None) if is_local else (str(model), folder.name)
     return classifier

@@ -19,6 +19,11 @@ _ACCELERATOR_TOKEN_BUDGET = 32_768
 
 
 class TorchClassifier(EncoderClassifier):
+    can_use_gpu = True
+    speed_advice = (
+        "On a CPU, `hmc-emotion export` is several times faster; `distill` a large model first."
+    )
+
     def __init__(self, model: Any, tokenizer: Any) -> None:
         super().__init__(model.config.to_dict())
         self.model, self.tokenizer = model.eval(), tokenizer
@@ -51,8 +56,11 @@ class TorchClassifier(EncoderClassifier):
     def _run(self, tokens: list[Any]) -> Array:
         with torch.inference_mode(), padding_free(self.model):
             output = self.model(**model_inputs(tokens, self.tokenizer, self.model.device))
-            logits = [output[head] for head in ("logits", "emotion_logits") if head in output]
-            return torch.cat(logits, dim=1).cpu().numpy()
+            return joined_logits(output).cpu().numpy()
+
+
+def joined_logits(output: Any) -> torch.Tensor:
+    return torch.cat([output[head] for head in ("logits", "emotion_logits") if head in output], 1)
 
 
 def tokenize(tokenizer: Any, texts: Sequence[str], max_length: int) -> list[list[int]]:

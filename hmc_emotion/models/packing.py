@@ -94,7 +94,7 @@ class Packing:
 
 
 class EqualLengths:
-    """In place of a `Packing`, for a batch that has no padding to remove."""
+    """In place of a `Packing` during export, where batches have no padding to remove."""
 
     def first(self, tokens: Tensor) -> Tensor:
         return tokens[:, :1]
@@ -103,7 +103,15 @@ class EqualLengths:
         return tokens
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
-        return attention(query, key, value, None, heads, rate)
+        """As ONNX Runtime's fused operator. It has a value only in an exported graph."""
+        return torch.onnx.ops.symbolic(
+            "com.microsoft::MultiHeadAttention",
+            (query, key, value),
+            {"num_heads": heads},
+            dtype=query.dtype,
+            shape=query.shape,
+            version=1,
+        )
 
 
 def attention(

@@ -17,9 +17,14 @@ from transformers import (
 from hmc_emotion.data.masking import Masking, with_masking
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.torch_classifier import from_folder, length_limit
-from hmc_emotion.model_folder import CONFIG, TOKENIZER, WEIGHTS, find_model, matching, read_config
+from hmc_emotion.model_folder import (
+    TOKENIZER,
+    find_model,
+    fingerprint,
+    matching,
+    read_config,
+)
 from hmc_emotion.notices import notice
-from hmc_emotion.storage import file_digest
 
 DEFAULT_MAX_LENGTH = 512
 _HEAD_DROPOUT_NAMES = (
@@ -28,12 +33,22 @@ _HEAD_DROPOUT_NAMES = (
 )
 
 
-class Encoder:
-    """A checkpoint to start from. Making one downloads it, so a bad name fails early."""
+class Checkpoint:
+    """A model that a run draws on. Making one downloads it, so a bad name fails early."""
 
     def __init__(self, name: str | Path) -> None:
         self.name = str(name)
         self.folder = find_model(name, pickles=True)
+        self.hub_id = None if Path(name).is_dir() else self.name
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.folder)
+
+
+class Encoder(Checkpoint):
+    def __init__(self, name: str | Path) -> None:
+        super().__init__(name)
         if read_config(self.folder).get("model_type", "hmc-").startswith("hmc-"):
             raise UserError(
                 f"{name} is not a single encoder. Name an encoder, or a baseline or emotion model."
@@ -44,14 +59,6 @@ class Encoder:
         self._tokenizer = from_folder(AutoTokenizer, self.folder)
         if self._tokenizer.pad_token is None:
             raise UserError(f"{name} is not a text encoder: its tokenizer has no padding token.")
-
-    @property
-    def hub_id(self) -> str | None:
-        return None if Path(self.name).is_dir() else self.name
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return file_digest(*matching(self.folder, (CONFIG, *WEIGHTS, "pytorch_model*", *TOKENIZER)))
 
     def max_length(self, asked: int | None) -> int:
         limit = length_limit(self.config, self._tokenizer)

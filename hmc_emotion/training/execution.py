@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hmc_emotion.data.seen import read_hashes, write_hashes
+from hmc_emotion.data.splits import Splits
 from hmc_emotion.evaluation.scores import report
 from hmc_emotion.hub.cards import write_card
 from hmc_emotion.inference.classifier import Classifier
@@ -44,8 +45,10 @@ def finish(
 ) -> dict[str, Any]:
     """Score the model and write it into `folder`, which the caller has claimed."""
     facts = fitted.facts | {"seconds": round(seconds, 1)}
-    metrics = _scores(job, fitted.classifier) | {"run": public_record(job, method, facts)}
-    earlier = [read_hashes(start.folder, ["train", "earlier"]) for start in job.starting_points]
+    metrics = held_out_scores(fitted.classifier, job.splits)
+    metrics |= _emotion_scores(fitted.classifier, job.auxiliary)
+    metrics["run"] = public_record(job, method, facts)
+    earlier = [read_hashes(start.folder, ["train", "earlier"]) for start in job.lineage]
     earlier.append(job.auxiliary.train.keys if job.auxiliary else np.array([], np.uint64))
     keys = {name: part.keys for name, part in job.splits.parts.items()}
     with staged(folder) as staging:
@@ -58,13 +61,17 @@ def finish(
     return metrics
 
 
-def _scores(job: Job, classifier: Classifier) -> dict[str, Any]:
+def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
     labels, scores = classifier.labels, {}
-    for name, posts in (("validation", job.splits.validation), ("test", job.splits.test)):
+    for name, posts in (("validation", splits.validation), ("test", splits.test)):
         outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
         scores[name] = report(posts.targets, outputs[:, : len(labels)], labels)
-    if classifier.emotion_labels and job.auxiliary:
-        posts = job.auxiliary.test
-        outputs = outputs_with_progress(classifier, posts.texts, "Scoring the emotions")
-        scores["emotion_test"] = report(posts.targets, outputs[:, len(labels) :], posts.label_names)
     return scores
+
+
+def _emotion_scores(classifier: Classifier, emotions: Splits | None) -> dict[str, Any]:
+    if not classifier.emotion_labels or not emotions:
+        return {}
+    outputs = outputs_with_progress(classifier, emotions.test.texts, "Scoring the emotions")
+    probabilities = outputs[:, len(classifier.labels) :]
+    return {"emotion_test": report(emotions.test.targets, probabilities, classifier.emotion_labels)}

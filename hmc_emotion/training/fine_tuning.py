@@ -25,7 +25,7 @@ from hmc_emotion.training.job import Fitted, Job
 from hmc_emotion.training.trainer import DivergedError, HealthTrainer
 
 
-def with_encoder(job: Job, epochs: int = 3) -> Job:
+def with_encoder(job: Job, epochs: int = 3, posts: int | None = None) -> Job:
     """Load the encoder, and settle the settings that depend on it and on the data."""
     settings, corpus = job.settings, job.posts.origin.corpus
     encoder = job.encoder or job.shelf.encoder(settings.encoder or DEFAULT_ENCODER)
@@ -33,7 +33,7 @@ def with_encoder(job: Job, epochs: int = 3) -> Job:
     if settings.preset == "paper" and corpus and corpus.paper_batch_size:
         batch = "per_device_train_batch_size"
         trainer[batch] = settings.given.get(batch, corpus.paper_batch_size)
-    trainer = schedule(trainer, len(job.splits.train), encoder.config.hidden_size, epochs)
+    trainer = schedule(trainer, posts or len(job.splits.train), encoder.config.hidden_size, epochs)
     training_arguments(trainer, ".", padding_free=True)  # refuses what does not fit together
     job = replace(job, encoder=encoder)
     max_length = min(start.max_length(settings.max_length) for start in job.starting_points)
@@ -53,7 +53,8 @@ def fine_tune(
     folder: Path,
     build_model: Callable[..., Any],
     extra_columns: Callable[[Any, Posts], dict[str, Array]] = lambda model, posts: {},
-    **trainer_options: Any,
+    train_dataset: Any = None,
+    emotion_dataset: Any = None,
 ) -> Fitted:
     """Train the model that `build_model` makes from the task's configuration entries."""
     settings, splits, tokens = job.settings, job.splits, tokens_for(job)
@@ -76,14 +77,15 @@ def fine_tune(
     trainer = HealthTrainer(
         model,
         args,
-        train_dataset=tokens.dataset(splits.train, **extra_columns(model, splits.train)),
+        train_dataset=train_dataset
+        or tokens.dataset(splits.train, **extra_columns(model, splits.train)),
         eval_dataset=tokens.dataset(splits.validation, **extra_columns(model, splits.validation)),
         data_collator=Collator(tokens.tokenizer),
         processing_class=tokens.tokenizer,
         class_weights=_class_weights(splits.train) if settings.class_weights else None,
         head_rate_factor=settings.head_rate_factor,
         callbacks=[*callbacks, *([Report(job.listener)] if job.listener else [])],
-        **trainer_options,
+        emotion_dataset=emotion_dataset,
     )
     result = trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)

@@ -12,7 +12,7 @@ from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.splits import Splits, split_posts, without_posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.training.encoders import Encoder
+from hmc_emotion.training.encoders import Checkpoint, Encoder
 from hmc_emotion.training.settings import Settings
 from hmc_emotion.training.shelf import Shelf
 
@@ -28,6 +28,8 @@ class Job:
     auxiliary: Splits | None = None  # emotion posts, or another health corpus
     encoder: Encoder | None = None
     emotion_model: Encoder | None = None
+    teacher: Checkpoint | None = None
+    other_inputs: dict[str, str] = field(default_factory=dict)  # their fingerprints, by name
     listener: Callable[[int, float], None] | None = None  # see `callbacks.Report`
 
     @cached_property
@@ -36,14 +38,22 @@ class Job:
             "auxiliary": self.auxiliary,
             "encoder": self.encoder,
             "emotion_model": self.emotion_model,
+            "teacher": self.teacher,
         }
-        return {"data": self.posts.fingerprint, "split": self.splits.fingerprint} | {
-            name: part.fingerprint for name, part in others.items() if part is not None
-        }
+        return {
+            "data": self.posts.fingerprint,
+            "split": self.splits.fingerprint,
+            **self.other_inputs,
+        } | {name: part.fingerprint for name, part in others.items() if part is not None}
 
     @property
     def starting_points(self) -> list[Encoder]:
         return [each for each in (self.encoder, self.emotion_model) if each]
+
+    @property
+    def lineage(self) -> list[Checkpoint]:
+        """The models whose sources and training posts are this one's too."""
+        return [*self.starting_points, *filter(None, [self.teacher])]
 
     def with_auxiliary(self, data: Any, task: Any) -> "Job":
         """Add a second task's posts, less any that the main task holds out."""

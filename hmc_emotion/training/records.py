@@ -77,14 +77,19 @@ def settings_yaml(job: Job, method: Method, facts: dict[str, Any]) -> str:
 def public_record(job: Job, method: Method, facts: dict[str, Any]) -> dict[str, Any]:
     """The `run` entry of `metrics.json`, from which the card is made. No posts, paths or secrets."""
     settings, corpus = job.settings, job.posts.origin.corpus
-    data = [_credit(job.posts.origin, "training and scores")]
+    data = [credit(job.posts.origin, "training and scores")]
     if job.auxiliary:
         role = "emotions" if job.auxiliary.train.multi_label else "first task"
-        data.append(_credit(job.auxiliary.train.origin, role))
+        data.append(credit(job.auxiliary.train.origin, role))
     bases = {}
-    for start in job.starting_points:
+    for start in job.lineage:
         earlier = read_metrics(start.folder).get("run", {})
-        data += [credit | {"role": "an earlier stage"} for credit in earlier.get("data", ())]
+        known = {each["name"] for each in data}
+        data += [
+            each | {"role": "an earlier stage"}
+            for each in earlier.get("data", ())
+            if each["name"] not in known
+        ]
         own = {
             "name": public_value(start.name),
             "hub_id": start.hub_id,
@@ -97,7 +102,8 @@ def public_record(job: Job, method: Method, facts: dict[str, Any]) -> dict[str, 
         "about": method.about,
         "citation": method.citation,
         "base_models": list(bases.values()),
-        "data": [credit for position, credit in enumerate(data) if credit not in data[:position]],
+        "data": data,
+        "scored_on": data[0],
         "label_meanings": dict(corpus.meanings) if corpus else {},
         "settings": public_settings(settings),
         "split": settings.split,
@@ -133,7 +139,7 @@ def versions() -> dict[str, str]:
     return {"hmc-emotion": __version__, "python": platform.python_version(), **libraries}
 
 
-def _credit(origin: Origin, role: str) -> dict[str, Any]:
+def credit(origin: Origin, role: str) -> dict[str, Any]:
     corpus = origin.corpus
     return {
         "name": origin.name,

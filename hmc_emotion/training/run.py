@@ -52,6 +52,8 @@ def train(
 
 def prepare(settings: Settings, shelf: Shelf | None = None) -> Job:
     """Read, split and check all that the method needs."""
+    if settings.method not in METHODS:
+        raise UserError(f"Unknown method {settings.method!r}. Choose from {', '.join(METHODS)}.")
     method, shelf = METHODS[settings.method], shelf or Shelf()
     if settings.data is None:
         raise UserError("Give the labelled posts with --data.")

@@ -121,8 +121,6 @@ def make_settings(
     method: str, values: Mapping[str, Any], config: str | Path | None = None
 ) -> Settings:
     """Later sources win: the preset, the YAML file `config`, then `values`."""
-    if method not in METHOD_NAMES:
-        raise UserError(f"Unknown method {method!r}. Choose from {', '.join(METHOD_NAMES)}.")
     given = _read_config(config, method) if config else {}
     given = {name: value for name, value in [*given.items(), *values.items()] if value is not None}
     own_names, trainer_types = option_names(Settings), _trainer_types()

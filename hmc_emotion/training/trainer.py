@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 from transformers import EvalPrediction, PreTrainedModel, PrinterCallback, ProgressCallback, Trainer
 
 from hmc_emotion.errors import UserError
@@ -43,6 +44,7 @@ def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
 class HealthTrainer(Trainer):
     """A `Trainer` that computes no padding, resumes exactly, and publishes only what is safe to.
 
+    A `soft_labels` column, such as a teacher's probabilities, is learned in place of `labels`.
     It takes the stock arguments, and:
 
     Args:
@@ -121,7 +123,7 @@ class HealthTrainer(Trainer):
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
         features = dict(inputs)
-        labels = features.pop("labels")
+        labels, soft_labels = features.pop("labels"), features.pop("soft_labels", None)
         # `DataParallel` replicas and compiled graphs would not follow the swapped `forward`.
         as_it_is = self.args.n_gpu > 1 or self.args.torch_compile
         with nullcontext() if as_it_is else padding_free(self.model):
@@ -129,7 +131,10 @@ class HealthTrainer(Trainer):
 
         weights = None if self.class_weights is None else self.class_weights.to(labels.device)
         if labels.ndim == 2:
-            loss, posts = emotion_loss(outputs.logits, labels, weights), len(labels)
+            targets = labels if soft_labels is None else soft_labels
+            loss, posts = emotion_loss(outputs.logits, targets, weights), len(labels)
+        elif soft_labels is not None:
+            loss, posts = cross_entropy(outputs.logits.float(), soft_labels), len(labels)
         else:
             loss = health_loss(outputs.logits, labels, weights, self.args.label_smoothing_factor)
             posts = (labels != IGNORED).sum()

@@ -49,3 +49,14 @@ def test_a_failed_write_leaves_the_earlier_file_alone(tmp_path):
     with pytest.raises(UserError, match="32,767 characters"):
         write_table(pd.DataFrame({"text": ["a" * 40_000]}), tmp_path / "out.xlsx")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_folder_gets_shards_of_one_schema_and_is_never_somebody_elses(tmp_path, monkeypatch):
+    monkeypatch.setattr("hmc_emotion.data.writing._CHUNKS_PER_SHARD", 2)
+    chunks = [pd.DataFrame({"id": [value]}, dtype=object) for value in (None, None, 3, 4, 5)]
+    write_table(lambda: iter(chunks * 2), tmp_path / "out")
+    write_table(lambda: iter(chunks), tmp_path / "out")
+    assert len(list((tmp_path / "out").iterdir())) == 3
+    assert pq.read_table(tmp_path / "out")["id"].to_pylist() == [None, None, 3, 4, 5]
+    with pytest.raises(UserError, match="holds other files"):
+        write_table(chunks[0], tmp_path)

@@ -98,9 +98,9 @@ PIECES = [
 )
 def test_users_names_stay_text(trained, name):
     metrics, config = copy.deepcopy(trained().metrics), read_config(trained().output_dir)
-    metrics["run"]["data"][0]["name"] = metrics["run"]["settings"]["data"] = config["id2label"][
-        "0"
-    ] = name
+    metrics["run"]["scored_on"]["name"] = metrics["run"]["data"][0]["name"] = metrics["run"][
+        "settings"
+    ]["data"] = config["id2label"]["0"] = name
     card, shown = ModelCard(card_text(config, metrics)), " ".join(name.split())
     assert card.data.eval_results[0].dataset_name == shown
     page = MarkdownIt("commonmark").enable("table").render(card.text)

@@ -10,7 +10,7 @@ from support.encoders import health_posts
 
 import hmc_emotion
 from hmc_emotion import UserError
-from hmc_emotion.inference import files
+from hmc_emotion.inference import streaming
 from hmc_emotion.inference.journal import Journal
 
 ADDED = ["predicted_label", "p_figurative", "p_health", "p_news"]
@@ -30,7 +30,7 @@ def computed(classifier, monkeypatch):
     """The posts that reach the model."""
     seen, compute = [], classifier._compute
     monkeypatch.setattr(classifier, "_compute", lambda texts: seen.extend(texts) or compute(texts))
-    monkeypatch.setattr(files, "BLOCK_POSTS", 50)
+    monkeypatch.setattr(streaming, "BLOCK_POSTS", 50)
     return seen
 
 

@@ -1,0 +1,94 @@
+"""Computing posts' probabilities on Ray Data. The driver reads and writes; workers see only text."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hmc_emotion.errors import UserError, require_extra
+from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
+from hmc_emotion.inference.loading import load
+
+# Posts held in Ray's object store at once, so that memory does not grow with the input.
+_WINDOW_POSTS = 500_000
+
+
+class Labeller:
+    def __init__(self, model: str, revision: str | None, device: str | None) -> None:
+        self.classifier = load(model, revision, device=device)
+
+    def __call__(self, batch: pa.Table) -> dict[str, Array]:
+        return {"outputs": self.classifier.outputs(batch["text"].to_pylist())}
+
+
+def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:
+    """Blocks of `classifier.outputs`, in order. Ray restarts a dead worker and repeats its block."""
+    if classifier.source is None:
+        raise UserError("Ray's workers load the model themselves: give a folder or a Hub id.")
+    with _connected() as ray:
+        resources = ray.cluster_resources()
+        on_gpu = classifier.can_use_gpu and resources.get("GPU", 0) >= 1
+        workers = max(1, int(resources["GPU" if on_gpu else "CPU"]))
+        while window := list(islice(_blocks(texts), max(1, _WINDOW_POSTS // BLOCK_POSTS))):
+            posts = ray.data.from_arrow(window)
+            posts.context.execution_options.preserve_order = True
+            posts.context.enable_progress_bars = False
+            labelled = posts.map_batches(
+                Labeller,
+                fn_constructor_args=(*classifier.source, None if on_gpu else "cpu"),
+                batch_format="pyarrow",
+                batch_size=None,
+                compute=ray.data.ActorPoolStrategy(
+                    min_size=1, max_size=workers, initial_size=min(workers, len(window))
+                ),
+                num_cpus=1,
+                num_gpus=int(on_gpu),
+            )
+            for batch in labelled.iter_batches(batch_size=None, prefetch_batches=0):
+                yield np.stack(list(batch["outputs"]))
+
+
+def _blocks(texts: Iterator[str]) -> Iterator[pa.Table]:
+    while block := list(islice(texts, BLOCK_POSTS)):
+        yield pa.table({"text": block})
+
+
+@contextmanager
+def _connected() -> Iterator[Any]:
+    """The caller's Ray, else the cluster at RAY_ADDRESS, else a private one on loopback."""
+    address = os.environ.get("RAY_ADDRESS")
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if not address:
+        # Despite its name, this is the switch that keeps Ray on loopback. Ray reads it on import.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    require_extra("ray", "ray")
+    import ray
+    import ray.data
+
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    if ray.is_initialized():
+        yield ray
+        return
+    if not address and ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+        raise UserError(
+            "Ray was imported before it could be bound to loopback. Call `ray.init` yourself."
+        )
+    try:
+        ray.init(
+            address or "local",
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+        )
+    except ConnectionError:
+        raise UserError(f"No Ray cluster answers at RAY_ADDRESS={address}.") from None
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
