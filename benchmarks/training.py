@@ -18,7 +18,11 @@ PEERS = {
     "stock, length grouping": GROUPED,
     "stock, length grouping, bf16": GROUPED | {"bf16": True, "use_cpu": True},
 }
-IN_PYTHON = "import sys, hmc_emotion; a = sys.argv[1:]; hmc_emotion.train('baseline', **{k[2:]: v for k, v in zip(a[::2], a[1::2])})"
+IN_PYTHON = """
+import sys, hmc_emotion
+flags = zip(sys.argv[1::2], sys.argv[2::2])
+hmc_emotion.train("baseline", **{flag[2:]: value for flag, value in flags})
+"""
 OURS = {
     "ours, command, --bf16 false": [*COMMAND, "train", "baseline", "--bf16", "false"],
     "ours, command": [*COMMAND, "train", "baseline"],

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hmc_emotion.data.inspection import inspect as inspect
+    from hmc_emotion.data.url_labels import label_by_url as label_by_url
     from hmc_emotion.errors import UserError as UserError
     from hmc_emotion.experiments.comparison import compare as compare
     from hmc_emotion.experiments.searching import search as search
+    from hmc_emotion.features.metamap import metamap_input as metamap_input
     from hmc_emotion.hub.publishing import push as push
     from hmc_emotion.inference.files import predict as predict
     from hmc_emotion.inference.loading import load as load
@@ -36,7 +38,9 @@ _HOMES = {
     "evaluate": "inference.scoring",
     "export": "training.exporting",
     "inspect": "data.inspection",
+    "label_by_url": "data.url_labels",
     "load": "inference.loading",
+    "metamap_input": "features.metamap",
     "predict": "inference.files",
     "push": "hub.publishing",
     "search": "experiments.searching",

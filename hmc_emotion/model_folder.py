@@ -20,7 +20,16 @@ SPLIT_HASHES = "split_hashes.json"
 UNFINISHED = "unfinished.json"
 
 ONNX_WEIGHTS = "model.onnx"
-WEIGHTS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json", ONNX_WEIGHTS)
+CLASSICAL_WEIGHTS = "classifier.safetensors"
+TERMS = "terms.json"
+WEIGHTS = (
+    "model.safetensors",
+    "model-*.safetensors",
+    "model.safetensors.index.json",
+    ONNX_WEIGHTS,
+    CLASSICAL_WEIGHTS,
+    TERMS,
+)
 TOKENIZER = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     *("vocab.txt", "vocab.json", "merges.txt", "bpe.codes"),
@@ -58,8 +67,8 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 def read_metrics(folder: Path) -> dict[str, Any]:
     """The record of the run that made the folder, or nothing if it was not one of ours."""
-    record = read_record(folder / METRICS) if (folder / METRICS).is_file() else {}
-    return record if "run" in record else {}
+    path = folder / METRICS
+    return read_record(path) if path.is_file() and b'"fingerprints"' in path.read_bytes() else {}
 
 
 def current_metrics(folder: Path) -> dict[str, Any]:

@@ -24,6 +24,8 @@ def convert(name: str, value: Any, annotation: Any) -> Any:
 
     if isinstance(value, Path):
         value = str(value)
+    if isinstance(value, list):
+        value = [str(item) if isinstance(item, Path) else item for item in value]
     if isinstance(value, str) and value.startswith("{"):
         value = parse_yaml(value, name)
     config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)

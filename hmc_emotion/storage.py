@@ -63,8 +63,8 @@ def write_record(path: Path, record: Mapping[str, Any]) -> None:
 
 def read_record(path: Path) -> dict[str, Any]:
     try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-    except ValueError as error:
+        record: dict[str, Any] = {**json.loads(path.read_bytes())}
+    except (ValueError, TypeError) as error:
         raise UserError(f"{path} is damaged ({error}). Restore it from a copy.") from None
     check_format(record.pop("format_version", FORMAT_VERSION), path)
     return record

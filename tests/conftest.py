@@ -72,6 +72,12 @@ def quick(tiny, health_csv, emotion_csv):
         }
         if method in ("intermediate", "fusion", "multitask"):
             values |= {"emotion_data": emotion_csv}
+        if method == "features":
+            values = {
+                "encoder": tiny(),
+                "data": health_csv,
+                "features": "embeddings,concepts,tfidf",
+            }
         if method in ("intermediate", "fusion"):
             values |= {"emotion_epochs": 1}
         return {name: value for name, value in (values | overrides).items() if value is not None}

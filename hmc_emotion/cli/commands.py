@@ -73,6 +73,18 @@ def export(**arguments: Any) -> None:
     printing.run(hmc_emotion.export(**arguments))
 
 
+def label_by_url(**arguments: Any) -> None:
+    """Label news posts by the site section in their link."""
+    printing.table([["label", "rows"], *hmc_emotion.label_by_url(**arguments).items()])
+
+
+def metamap_input(**arguments: Any) -> None:
+    """Write posts as MetaMap's input, one `id|text` line each."""
+    notice(
+        f"Wrote {count(hmc_emotion.metamap_input(**arguments), 'post')} to {arguments['output']}."
+    )
+
+
 def push(**arguments: Any) -> None:
     """Publish a model to the Hub."""
     pushed = hmc_emotion.push(**arguments)

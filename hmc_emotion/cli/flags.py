@@ -30,13 +30,11 @@ def add_options(parser: argparse.ArgumentParser, options_class: Any, title: str)
             choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)
         ]
         shape: dict[str, Any] = {"metavar": "|".join(choices) or "X"}
-        if field.type is bool:
+        if bool in kinds:
             shape = {"nargs": "?", "const": True, "metavar": "BOOL"}
         elif any(get_origin(kind) is list for kind in kinds):
             shape |= {"nargs": "+", "action": "extend"}
-        default = (
-            "" if field.default is None or field.type is bool else f" (default: {field.default})"
-        )
+        default = "" if field.default is None or bool in kinds else f" (default: {field.default})"
         group.add_argument(flag, help=field.metadata["help"] + default, **shape)
 
 

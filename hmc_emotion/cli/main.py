@@ -44,12 +44,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run_recipe(method: str, command: str = "train") -> int:
-    """`hmc-emotion COMMAND METHOD` with the script's flags, on the bundled sample if none name data."""
+    """`hmc-emotion COMMAND METHOD` with the script's flags; without data, on the sample."""
     words = with_underscores(sys.argv[1:])
     flags = {word.partition("=")[0] for word in words}
     if not flags & {"--data", "--config", "--help", "-h"}:
         notice(
-            "No --data given: using the bundled demo sample, which is model-written and model-labelled."
+            "No --data given: using the bundled demo sample, "
+            "which is model-written and model-labelled."
         )
         words += ["--data", "demo_emotions" if method == "emotion" else "demo"]
         needs_emotions = method in ("intermediate", "fusion", "multitask")

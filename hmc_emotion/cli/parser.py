@@ -17,7 +17,8 @@ _READING = "reading the posts"
 def make_parser() -> Parser:
     parser = Parser(
         prog="hmc-emotion",
-        description="Tell real reports of ill health in social-media posts from news and figures of speech.",
+        description="Tell real reports of ill health in social-media posts from news and figures "
+        "of speech.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -53,19 +54,10 @@ def make_parser() -> Parser:
 
     predict = add(commands.predict)
     predict.add_argument("model", metavar="MODEL", help=_MODEL)
-    predict.add_argument(
-        "posts", metavar="INPUT", nargs="+", help="files, folders, globs, or - for standard input"
-    )
-    predict.add_argument(
-        "--output",
-        metavar="FILE",
-        required=True,
-        help="the extension sets the format; - prints CSV",
-    )
+    _add_input_and_output(predict)
     predict.add_argument(
         "--engine", choices=["local", "ray"], help="ray: on the cluster at RAY_ADDRESS"
     )
-    add_options(predict, ReadOptions, _READING)
 
     search = add(commands.search)
     search.add_argument(
@@ -111,6 +103,15 @@ def make_parser() -> Parser:
     _add_model_data_and_folder(export)
     export.add_argument("--precision", choices=["int8", "fp32"], help="default: int8")
 
+    by_url = add(commands.label_by_url)
+    by_url.add_argument(
+        "--rules", metavar="FILE.yaml", required=True, help="the sections of each label"
+    )
+    by_url.add_argument("--url_column", help="default: url, or else the links in the text")
+    _add_input_and_output(by_url)
+
+    _add_input_and_output(add(commands.metamap_input), "a text file")
+
     push = add(commands.push)
     push.add_argument("model", metavar="MODEL", help=_MODEL)
     push.add_argument("repo_id", metavar="REPO_ID", help="such as your-name/flu-mentions")
@@ -135,6 +136,16 @@ def _add_model_data_and_folder(command: Any) -> None:
         "--overwrite_output_dir", action="store_true", help="replace an earlier run there"
     )
     add_options(command, DataOptions, _READING)
+
+
+def _add_input_and_output(
+    command: Any, output: str = "the extension sets the format; - prints CSV"
+) -> None:
+    command.add_argument(
+        "posts", metavar="INPUT", nargs="+", help="files, folders, globs, or - for standard input"
+    )
+    command.add_argument("--output", metavar="FILE", required=True, help=output)
+    add_options(command, ReadOptions, _READING)
 
 
 def _add_json(command: Any) -> None:

@@ -6,6 +6,17 @@ from typing import Any
 
 Report = Mapping[str, Any]
 
+_TOKENS = (
+    "Tokens: mean {mean:.0f}, median {median:.0f}, longest {max:,}; "
+    "{share_over_128:.1%} over 128, {share_over_512:.1%} over 512"
+)
+_REPEATS = (
+    "Rows that repeat an earlier post: {repeats:,}\n"
+    "Repeated posts with conflicting labels: {conflicting_groups:,} (rows: {conflicting_rows:,})"
+)
+_OVERLAP = "Posts shared with the other data: {posts:,} (rows: {rows:,} here, {other_rows:,} there)"
+_EMOTION_SCORES = "micro-F1 {micro_f1:.3f}, Jaccard {jaccard:.3f}"
+
 
 def json_object(report: Report) -> None:
     print(json.dumps(report, indent=2))
@@ -58,34 +69,24 @@ def inspection(report: Report) -> None:
         ]
     )
     print()
-    if report["splits"]:
-        print(
-            f"Own splits: {', '.join(f'{rows:,} {name}' for name, rows in report['splits'].items())}"
-        )
+    if splits := [f"{rows:,} {name}" for name, rows in report["splits"].items()]:
+        print(f"Own splits: {', '.join(splits)}")
     if tokens := report["tokens"]:
-        print(
-            f"Tokens: mean {tokens['mean']:.0f}, median {tokens['median']:.0f}, longest {tokens['max']:,}; "
-            f"{tokens['share_over_128']:.1%} over 128, {tokens['share_over_512']:.1%} over 512"
-        )
-    print(f"Rows that repeat an earlier post: {report['repeats']:,}")
-    print(
-        f"Repeated posts with conflicting labels: {report['conflicting_groups']:,} (rows: {report['conflicting_rows']:,})"
-    )
+        print(_TOKENS.format(**tokens))
+    print(_REPEATS.format(**report))
     if overlap := report.get("overlap"):
-        print(
-            f"Posts shared with the other data: {overlap['posts']:,} (rows: {overlap['rows']:,} here, {overlap['other_rows']:,} there)"
-        )
+        print(_OVERLAP.format(**overlap))
 
 
 def scores(report: Report) -> None:
     others = (
-        {"micro_f1": "micro-F1", "jaccard": "Jaccard"}
-        if "jaccard" in report
-        else {"accuracy": "accuracy"}
+        f"accuracy {report['accuracy']:.3f}"
+        if "accuracy" in report
+        else _EMOTION_SCORES.format(**report)
     )
     print(
         f"Macro-F1 {report['macro_f1']:.3f} (95% interval {_span(report['macro_f1_interval'])}), "
-        f"{', '.join(f'{name} {report[key]:.3f}' for key, name in others.items())}, on {report['rows']:,} posts\n"
+        f"{others}, on {report['rows']:,} posts\n"
     )
     rows = [
         [

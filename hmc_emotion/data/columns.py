@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hmc_emotion.data.files import InputFile
-from hmc_emotion.data.options import as_tuple
+from hmc_emotion.data.options import ReadOptions, as_tuple
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count
 
@@ -18,11 +18,12 @@ class Wanted:
     role: str
     choices: tuple[tuple[str, ...], ...]
     required: bool = True
+    has_flag: bool = True  # whether --<role>_column can name it
 
     @classmethod
-    def named(cls, role: str, *choices: list[str] | str | None, required: bool = True) -> "Wanted":
+    def named(cls, role: str, *choices: list[str] | str | None, **traits: bool) -> "Wanted":
         """The first of `choices` that a table has will serve. Those that are None are left out."""
-        return cls(role, tuple(as_tuple(choice) for choice in choices if choice), required)
+        return cls(role, tuple(as_tuple(choice) for choice in choices if choice), **traits)
 
     def first_present(self, header: Sequence[str]) -> tuple[str, ...]:
         present = set(map(_plain, header))
@@ -32,11 +33,13 @@ class Wanted:
         names = self.first_present(header)
         if not names and self.required:
             missing = " and ".join(map(repr, self.choices[0]))
-            raise UserError(
-                f"{table_name} has no column {missing}. {_describe(header)} "
-                f"Name the {self.role} column with --{self.role}_column."
-            )
+            remedy = f" Name the {self.role} column with --{self.role}_column." * self.has_flag
+            raise UserError(f"{table_name} has no column {missing}. {_describe(header)}{remedy}")
         return [_only_match(name, header, table_name) for name in names]
+
+
+def id_column(options: ReadOptions) -> Wanted:
+    return Wanted.named("id", options.id_column or "id", required=bool(options.id_column))
 
 
 def _plain(name: str) -> str:

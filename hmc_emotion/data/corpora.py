@@ -27,6 +27,7 @@ class Corpus:
     files: tuple[CorpusFile, ...] = ()  # none: any table that the user puts in the folder
     archive: str | None = None  # a zip that the files may still be in
     how_to_get: str | None = None  # where nothing can be downloaded
+    describe_files: str = "a table with text and label"  # where `files` is empty
     bundled: bool = False
     columns: tuple[str, ...] = ()  # of files without a header; no "text" means tweet ids
     delimiter: str = "\t"
@@ -34,8 +35,13 @@ class Corpus:
 
     labels: Mapping[str, str] = field(default_factory=dict)  # as written in the file: our name
     meanings: Mapping[str, str] = field(default_factory=dict)
+    group_column: str | None = None  # kept on one side of the split
     also_negative: tuple[str, ...] = ()
     paper_batch_size: int | None = None
+
+    @property
+    def has_layout(self) -> bool:
+        return bool(self.files or self.columns)
 
     @property
     def needs_texts(self) -> bool:
@@ -165,6 +171,18 @@ _ENTRIES = (
         citation="Valizadeh, Ranjbar-Noiey, Caragea and Parde (2021). Identifying Medical "
         "Self-Disclosure in Online Communities.",
         how_to_get="Ask the paper's authors for it by e-mail",
+    ),
+    Corpus(
+        name="news_headlines",
+        about="headlines, labelled by the category that an aggregator gave them",
+        terms="unconfirmed",
+        citation="The News Aggregator data set of the UCI Machine Learning Repository.",
+        how_to_get="Get the News Aggregator set from the UCI Machine Learning Repository",
+        describe_files="its tab-separated table, or a sample of the lines",
+        columns=("id", "text", "url", "publisher", "label", "story", "host", "time"),
+        labels={"m": "medical", "b": "other", "e": "other", "t": "other"},
+        meanings={"medical": "health news", "other": "business, entertainment or technology news"},
+        group_column="story",  # the headlines of one story repeat each other
     ),
     Corpus(
         name="goemotions",

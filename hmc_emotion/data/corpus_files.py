@@ -50,7 +50,7 @@ class CorpusFolder:
         """What the user must do before the corpus can be read, if anything."""
         corpus, state, steps = self.corpus, self.state(), []
         if state == "on request":
-            files = ", ".join(file.name for file in corpus.files) or "a table with text and label"
+            files = ", ".join(file.name for file in corpus.files) or corpus.describe_files
             files += f" (or {corpus.archive})" if corpus.archive else ""
             steps.append(f"{corpus.how_to_get}, and put {files} in {self.place}.")
         if corpus.needs_texts and not self._own_tables():
@@ -64,9 +64,10 @@ class CorpusFolder:
         state = self.state()
         if state == "on request" or (state == "needs texts" and not options.texts):
             raise MissingCorpusError(f"{self.corpus.name} is not on this machine. {self.remedy()}")
-        if not self.corpus.files:
+        if not self.corpus.has_layout:
             return read_folder(Path(self.place), options, wanted)
-        parts = [(file.split, self._read_file(file, wanted)) for file in self.corpus.files]
+        files = self.corpus.files or [CorpusFile(path.name) for path in self._own_tables()]
+        parts = [(file.split, self._read_file(file, wanted)) for file in files]
         if self.corpus.needs_texts:
             parts = self._with_texts(parts, options)
         return [(split, Table.of(table.name, table.frame, wanted)) for split, table in parts]

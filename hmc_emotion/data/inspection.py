@@ -27,8 +27,8 @@ def inspect(
     labellings = labels.drop_duplicates()["key"].value_counts()
     conflicting = labellings.index[labellings > 1].to_numpy()
     report = {
-        "rows": len(posts) + posts.unusable_rows,
-        "unusable_rows": posts.unusable_rows,
+        "rows": len(posts) + len(posts.unusable),
+        "unusable_rows": len(posts.unusable),
         "labels": posts.label_counts(),
         "splits": posts.frame["split"].value_counts().to_dict(),
         "repeats": len(posts) - len(labellings),

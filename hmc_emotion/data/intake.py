@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hmc_emotion.data import labels
-from hmc_emotion.data.columns import Wanted, distinct_names
+from hmc_emotion.data.columns import Wanted, distinct_names, id_column
 from hmc_emotion.data.corpora import CORPORA, Corpus, find_corpus
 from hmc_emotion.data.corpus_files import CorpusFolder
 from hmc_emotion.data.files import format_suffix
@@ -73,7 +73,7 @@ def _corpus_folder(data: Any) -> CorpusFolder | None:
 def _wanted_columns(
     options: DataOptions, fallback: DataOptions, task: Task | None, corpus: Corpus | None
 ) -> list[Wanted]:
-    has_own_layout = corpus and corpus.files
+    has_own_layout = corpus and corpus.has_layout
     usual_text = ["text"] if task == "health" else ["text", "tweet"]  # SemEval says Tweet
     text = [options.text_column] if options.text_column else [fallback.text_column, *usual_text]
     label = [options.label_column] if options.label_column else [fallback.label_column, "label"]
@@ -86,8 +86,10 @@ def _wanted_columns(
         ),
         Wanted.named("split", "split", required=False),
     ]
-    if options.group_column:
-        wanted.append(Wanted.named("group", options.group_column))
+    if options.metamap:
+        wanted.append(id_column(options))
+    if group := options.group_column or (corpus.group_column if corpus else None):
+        wanted.append(Wanted.named("group", group))
     elif fallback.group_column:
         wanted.append(Wanted.named("group", fallback.group_column, required=False))
     return wanted
@@ -142,6 +144,8 @@ def _labels(
 
 def _describe_rows(split: str | None, table: Table) -> pd.DataFrame:
     columns: dict[str, Any] = {"text": table.texts(), "row": table.frame.index.tolist()}
+    if "id" in table.roles:
+        columns["id"] = table.ids()
     if table.roles.get("group"):
         columns["group"] = _label_keys(table, "group")
     frame = pd.DataFrame(columns, dtype=object).assign(file=table.name, split=split)
@@ -178,4 +182,6 @@ def _usable(posts: Posts) -> Posts:
     if not len(kept):
         raise UserError(f"{posts.origin.name} has no row with both a text and a label.")
     frame = kept.frame.assign(key=repeat_keys(kept.texts))
-    return Posts(frame, kept.targets, kept.label_names, kept.origin, len(posts) - len(kept))
+    return Posts(
+        frame, kept.targets, kept.label_names, kept.origin, posts.frame[no_text | no_label]
+    )

@@ -26,9 +26,9 @@ def records(file: InputFile) -> Iterator[tuple[int, Record]]:
     """Each record with its line number, or in a single document its position."""
     if _is_json_lines(file):
         lines = enumerate(file.lines(), start=1)
-        values = ((n, _parse(line, file.name, n)) for n, line in lines if line.strip())
+        values = ((n, parse_json(line, file.name, n)) for n, line in lines if line.strip())
     else:
-        document = _parse(file.text(), file.name, 1)
+        document = parse_json(file.text(), file.name, 1)
         values = (pair for pair in enumerate(_document_rows(document), start=1))
     for number, value in values:
         if isinstance(value, str):
@@ -49,7 +49,7 @@ def _is_json_lines(file: InputFile) -> bool:
     return bool(rest.strip()) or file.suffix != ".json"
 
 
-def _parse(text: str, name: str, first_line: int) -> Any:
+def parse_json(text: str, name: str, first_line: int) -> Any:
     try:
         value = json.loads(text.rstrip(), strict=False)
         if text.count("[") + text.count("{") > limits.MAX_NESTING:

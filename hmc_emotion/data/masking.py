@@ -7,8 +7,8 @@ from tokenizers import Tokenizer
 
 Masking = Literal["short", "paper", "none"]
 
-_LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S+"
-_HANDLE = r"(?<!\w)@\w+|(?<![\w/])/?u/[\w-]+"
+LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S+"
+HANDLE = r"(?<!\w)@\w+|(?<![\w/])/?u/[\w-]+"
 # Link, then handle. The short masks take three WordPiece tokens where the paper's take seven.
 _MASKS = {"short": ("http", "@user"), "paper": ("<url>", "<user>"), "none": ()}
 
@@ -16,7 +16,7 @@ _MASKS = {"short": ("http", "@user"), "paper": ("<url>", "<user>"), "none": ()}
 def with_masking(tokenizer: Tokenizer, masking: Masking) -> Tokenizer:
     """A copy that masks before its own normaliser runs, in place of any masking that it had."""
     description = json.loads(tokenizer.to_str())
-    patterns = [{"Regex": _LINK}, {"Regex": _HANDLE}]
+    patterns = [{"Regex": LINK}, {"Regex": HANDLE}]
     masks = [
         {"type": "Replace", "pattern": pattern, "content": mask}
         for pattern, mask in zip(patterns, _MASKS[masking], strict=False)

@@ -16,6 +16,10 @@ class ReadOptions:
     quoting: Literal["minimal", "none"] | None = option(
         None, "minimal: quotes wrap cells, as in CSV; none: quotes are text (default: detected)"
     )
+    metamap: list[str] | str | None = option(
+        None, "features: MetaMap's output for these posts, in place of the built-in matcher"
+    )
+    id_column: str | None = option(None, "the column that joins posts to --metamap (default: id)")
     sheet: str | None = option(None, "worksheet of an xlsx file (default: the one with the posts)")
 
 

@@ -1,6 +1,6 @@
 """Labelled posts, as every command sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -36,7 +36,7 @@ class Posts:
     targets: Targets
     label_names: list[str]
     origin: Origin
-    unusable_rows: int = 0
+    unusable: pd.DataFrame  # the rows that lack a text or a label
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -67,6 +67,11 @@ class Posts:
     def among(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
         """Which of these posts repeat a post with one of `keys`."""
         return self.frame["key"].isin(keys).to_numpy()
+
+    def ids_and_texts(self) -> Iterator[tuple[str, str]]:
+        """Of every row that was read, usable or not."""
+        for rows in (self.frame, self.unusable):
+            yield from zip(rows["id"], rows["text"], strict=True)
 
     def place(self, position: int) -> str:
         return f"{self.frame['file'].iloc[position]}, row {self.frame['row'].iloc[position]}"

@@ -43,11 +43,13 @@ def split_posts(
     folds: int | None = None,
     fold: int = 0,
     naive: bool = False,
+    balanced_test: bool = False,
 ) -> Splits:
     """Respect the splits that came with `posts`, and draw the others, stratified by label.
 
     `seed` draws the test set: a tenth, or fold `fold` of `folds`. `validation_seed` draws the
     validation set from the rest. A `naive` split ignores repeats, as the published ones do.
+    A `balanced_test` set keeps as many posts of each label as it has of its rarest.
     """
     _check_labels(posts)
     given = posts.frame["split"].to_numpy()
@@ -79,7 +81,7 @@ def split_posts(
     if not naive:
         validation = _without_overlap(validation, [test], "validation")
         train = _without_overlap(train, [validation, test], "training")
-    splits = Splits(train, validation, test)
+    splits = Splits(train, validation, _balanced(test, seed) if balanced_test else test)
     _check_splits(splits)
     return splits
 
@@ -90,6 +92,16 @@ def without_posts(posts: Posts, keys: NDArray[np.uint64], reason: str) -> Posts:
     if repeated.any():
         notice(f"{posts.origin.name}: removed {count(int(repeated.sum()), 'row')} {reason}.")
     return posts.take(~repeated)
+
+
+def _balanced(posts: Posts, seed: int) -> Posts:
+    if posts.multi_label:
+        raise UserError("--balanced_test needs one label for each post.")
+    by_label = pd.Series(range(len(posts))).groupby(posts.targets)
+    chosen = by_label.sample(by_label.size().min(), random_state=seed) if len(posts) else []
+    if len(chosen) < len(posts):
+        notice(f"Left out {count(len(posts) - len(chosen), 'test row')} to balance the labels.")
+    return posts.take(np.sort(chosen).astype(int))
 
 
 def _without_overlap(posts: Posts, held_out: list[Posts], role: str) -> Posts:

@@ -26,6 +26,10 @@ class Stream:
         for file in self.files:
             yield from read_chunks(file, self.options, self.wanted)
 
+    def ids_and_texts(self) -> Iterator[tuple[str, str]]:
+        for chunk in self:
+            yield from zip(chunk.ids(), chunk.texts(), strict=True)
+
 
 def input_paths(sources: Sources) -> list[str | Path]:
     """Files, folders and globs as files, in the order given and then by name."""

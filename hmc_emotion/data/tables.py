@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from hmc_emotion.data import limits
 from hmc_emotion.data.cells import CHUNK_ROWS, cell_text, clean_text, in_chunks
@@ -40,6 +41,12 @@ class Table:
 
     def cells(self, column: str) -> list[str]:
         return list(map(cell_text, self.frame[column].tolist()))
+
+    def ids(self) -> list[str]:
+        """Each post's id; in a table without any, a hash of its text."""
+        if self.roles["id"]:
+            return [cell.strip() for cell in self.cells(self.roles["id"][0])]
+        return [xxhash.xxh3_64_hexdigest(text.encode()) for text in self.texts()]
 
     def texts(self) -> list[str]:
         """Each row's post, with several text columns joined. Empty where there is none."""
@@ -81,9 +88,9 @@ def opened(source: str | Path, encoding: str | None) -> Iterator[InputFile]:
         raise UserError(f"{source}: no such file.")
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "piped" if is_stdin else path.name)
-        with nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as pipe:
-            with copy.open("wb") as target:
-                shutil.copyfileobj(pipe, target)
+        pipe = nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb")
+        with pipe as content, copy.open("wb") as target:
+            shutil.copyfileobj(content, target)
         yield InputFile(copy, encoding, name="standard input" if is_stdin else str(source))
 
 

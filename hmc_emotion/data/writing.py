@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hmc_emotion.data.cells import cell_text, is_missing, to_json, well_formed
+from hmc_emotion.data.columns import distinct_names
 from hmc_emotion.data.files import COMPRESSIONS, format_suffix, open_binary
 from hmc_emotion.data.formulas import escape_formula
 from hmc_emotion.data.tables import STANDARD_STREAM
@@ -33,12 +34,7 @@ def check_output(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     if str(output) == STANDARD_STREAM:
         return
     path = Path(output)
-    if path.exists() and any(
-        Path(given).resolve().is_relative_to(path.resolve())
-        or (Path(given).exists() and path.samefile(given))
-        for given in inputs
-    ):
-        raise UserError(f"{output} is also the input. Write somewhere else.")
+    check_not_input(output, inputs)
     if _is_folder(path):
         if path.is_file() or any(not each.match(_SHARDS) for each in path.glob("*")):
             raise UserError(
@@ -52,8 +48,21 @@ def check_output(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
         raise UserError(f"{output}: the output must be a folder, or end in {', '.join(formats)}.")
 
 
+def check_not_input(output: str | Path, inputs: Iterable[str | Path]) -> None:
+    path = Path(output)
+    for given in filter(Path.exists, map(Path, inputs if path.exists() else ())):
+        if path.samefile(given) or given.resolve().is_relative_to(path.resolve()):
+            raise UserError(f"{output} is also the input. Write somewhere else.")
+
+
 def _is_folder(path: Path) -> bool:
     return path.is_dir() or not path.suffix
+
+
+def with_added(frame: pd.DataFrame, columns: Sequence[str], added: pd.DataFrame) -> pd.DataFrame:
+    """`columns` of `frame`, then `added`. One whose name is taken is kept, as in `label (2)`."""
+    names = distinct_names([*added.columns, *columns])[len(added.columns) :]
+    return pd.concat([frame.reindex(columns=columns).set_axis(names, axis=1), added], axis=1)
 
 
 def write_table(chunks: Chunks | pd.DataFrame, output: str | Path) -> None:

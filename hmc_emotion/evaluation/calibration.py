@@ -4,7 +4,7 @@ import numpy as np
 
 from hmc_emotion.evaluation.scores import Array
 
-_TEMPERATURES = np.geomspace(0.1, 10, 201)
+_TEMPERATURES = np.geomspace(0.1, 100, 301)  # naive Bayes needs the high ones
 
 
 def log_probabilities(logits: Array, multi_label: bool) -> Array:

@@ -75,8 +75,9 @@ def compare(
     with exclusive(folder / ".lock", folder):
         (folder / RECORDS).touch()
         to_do = [run for run in runs if run.state == "to do"]
+        minutes = overview(to_do).get("minutes")
         for position, run in enumerate(to_do, start=1):
-            cell, left = run.cell, overview(to_do)["minutes"].sum()
+            cell, left = run.cell, minutes[position - 1 :].sum()
             notice(
                 f"Run {position} of {len(to_do)}, roughly {left:.0f} min left: "
                 f"{cell.name} on {cell.corpus}, {cell.encoder}, seed {cell.seed}"

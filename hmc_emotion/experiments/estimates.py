@@ -10,13 +10,16 @@ from hmc_emotion.training.hardware import has_fast_bf16, training_device
 from hmc_emotion.training.job import Job
 
 _CHARACTERS_PER_TOKEN = 4.2
+_CLASSICAL_SECONDS_PER_POST = 0.001
 # The share of that speed that whole MiniLM and BERT-base runs reach on a CPU.
 _EFFICIENCY = {torch.bfloat16: 0.4, torch.float32: 0.7}
 
 
 def training_seconds(job: Job) -> float:
     settings, train = job.settings, job.splits.train
-    epochs = settings.trainer.get("num_train_epochs", 0.4)  # without training, one forward pass
+    if "num_train_epochs" not in settings.trainer:  # a classical method, on cached embeddings
+        return len(train) * _CLASSICAL_SECONDS_PER_POST
+    epochs = settings.trainer["num_train_epochs"]
     if settings.trainer.get("max_steps", 0) > 0:
         epochs = (
             settings.trainer["max_steps"]
@@ -43,8 +46,7 @@ def _tokens(job: Job, posts: Posts) -> float:
 
 
 def _seconds(job: Job, tokens: float) -> float:
-    if not job.encoder:
-        return 0.0
+    assert job.encoder
     config, trainer = job.encoder.config, job.settings.trainer
     weights = 12 * config.num_hidden_layers * config.hidden_size**2
     device = training_device(trainer.get("use_cpu"))

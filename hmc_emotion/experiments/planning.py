@@ -60,7 +60,8 @@ def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
     places = [record["place"] for record in records]
     if changed := [run for run in runs if not run.record and run.cell.place in places]:
         notice(
-            f"Settings or data have changed for {count(len(changed), 'recorded run')}, now to do again."
+            f"Settings or data have changed for {count(len(changed), 'recorded run')}, "
+            "now to do again."
         )
     return runs
 
@@ -91,7 +92,7 @@ def _check_same_splits(runs: Sequence[Planned]) -> None:
 
 
 def overview(runs: Sequence[Planned]) -> pd.DataFrame:
-    """Each run with its state and the minutes it may take. A first stage counts where first needed."""
+    """Each run's state, and the minutes that it may take. A first stage is counted once."""
     rows, stages = [], set()
     for run in runs:
         seconds = 0.0

@@ -26,7 +26,8 @@ _SPLITS = {
 def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
     tables = [
         (
-            f"Test macro-F1 in percent: mean ± standard deviation over seeds. {_SPLITS[study.splits]}",
+            "Test macro-F1 in percent: mean ± standard deviation over seeds. "
+            f"{_SPLITS[study.splits]}",
             summary_rows(results),
         ),
         (

@@ -170,7 +170,10 @@ def open_study(storage: str, name: str, first_params: dict[str, Any]) -> Iterato
 
 
 def parse_storage(storage: str) -> sqlalchemy.URL:
-    forms = "Give sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE, with any @ in the password as %40."
+    forms = (
+        "Give sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE, "
+        "with any @ in the password as %40."
+    )
     try:
         url = sqlalchemy.make_url(storage)
     except (sqlalchemy.exc.ArgumentError, ValueError):

@@ -30,7 +30,7 @@ _PAPER: Space = {
 }
 # Trials must be scored on the same posts, or one would validate on what another tests on.
 _NOT_SEARCHABLE = {
-    *("data", "preset", "split_seed", "validation_seed", "folds", "fold"),
+    *("data", "preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test"),
     *option_names(DataOptions),
     *DESTINATION,
 }
@@ -40,7 +40,10 @@ def search_space(space: str | Path | Mapping[str, Any], job: Job) -> Space:
     """`default`, `paper`, a YAML file or its mapping. The built-in ones leave given settings be."""
     unused = METHOD_SPECIFIC - METHODS[job.settings.method].uses
     if space in ("default", "paper"):
-        built_in = _PAPER if space == "paper" else _around_defaults(job)
+        if "regularization" not in unused:  # a classical method, for which the paper has no space
+            built_in: Space = {"regularization": FloatDistribution(0.01, 100, log=True)}
+        else:
+            built_in = _PAPER if space == "paper" else _around_defaults(job)
         fixed = unused | job.settings.given.keys()
         chosen = {name: each for name, each in built_in.items() if name not in fixed}
     else:

@@ -23,6 +23,8 @@ _PATH_SETTINGS = {
     "emotion_model",
     "encoder",
     "texts",
+    "terms",
+    "metamap",
     "space",
 }
 _STUDYS_OWN = {"seed", "validation_seed", "folds", "fold", *DESTINATION}

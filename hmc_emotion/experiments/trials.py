@@ -43,7 +43,7 @@ def search_identity(job: Job, space: Space) -> dict[str, Any]:
 
 
 class Worker(AbstractContextManager["Worker"]):
-    """Under `accelerate launch` all processes train each trial, and the main one keeps the study."""
+    """Under `accelerate launch` all processes train each trial; the main one keeps the study."""
 
     shared: SharedStudy
 
@@ -73,7 +73,7 @@ class Worker(AbstractContextManager["Worker"]):
             gc.collect()
         winner = on_main_process(self._best)
         if winner is None:
-            raise UserError("Every trial diverged or ran out of memory. Narrow the --space.")
+            raise DivergedError("Every trial diverged or ran out of memory. Narrow the --space.")
         self._keep_only(winner)
         if not self.kept:  # so that the worker that has its weights gets to write them first
             on_main_process(lambda: self.shared.hold(winner.number))

@@ -35,6 +35,8 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
     """Without `metrics`, as for a model that was trained elsewhere, the card claims no scores."""
     run, scores = metrics.get("run", {}), _reportable_scores(metrics)
     sources = [*run.get("base_models", ()), *run.get("data", ())]
+    if run.get("vocabulary") not in (None, "bundled terms"):
+        sources.append({"licence": None})
     title = (
         one_line(f"{run['method']} on {run['data'][0]['name']}")
         if run.get("data")

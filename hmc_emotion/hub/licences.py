@@ -19,7 +19,7 @@ def licence_of(folder: Path) -> str | None:
 
 
 def combined_licence(licences: Iterable[str | None]) -> str:
-    """One that every source grants; else the Hub's `other`, or `unknown` if a source states none."""
+    """The one that all sources grant; else `other`, or `unknown` if a source states none."""
     distinct = set(licences)
     if None in distinct or not distinct:
         return "unknown"

@@ -51,8 +51,8 @@ def push(
     contents = public_contents(folder)
     if dry_run:
         return Push(f"{api.endpoint}/{repo_id}", _sizes(contents))
-    retry = f"The model is safe in {model}; repeat with `hmc-emotion push {model} {repo_id}{' --public' * public}`."
-    with _explained(repo_id, retry):
+    command = f"hmc-emotion push {model} {repo_id}{' --public' * public}"
+    with _explained(repo_id, f"Nothing is lost: repeat with `{command}`."):
         repo_id, remote_files = _open_repository(api, repo_id, public, revision)
         stale = [
             name
@@ -81,7 +81,7 @@ def check_destination(repo_id: str, public: bool, token: str | None, revision: s
     api = HfApi(token=token)
     with _explained(repo_id, "Nothing was trained."):
         repo_id, _ = _open_repository(api, repo_id, public, revision)
-        # A token that can only read gets this far with a repository that exists. This sends no file.
+        # A read token gets this far if the repository exists. This call sends no file.
         api.preupload_lfs_files(repo_id, [CommitOperationAdd(CARD, b"\n")], revision=revision)
 
 
@@ -104,7 +104,8 @@ def _open_repository(
         raise UserError(f"{repo_id} exists and is public. Give --public to push to it.")
     if info.private and public:
         notice(
-            f"{repo_id} exists and stays private. Its settings page can make it, and its history, public."
+            f"{repo_id} exists and stays private. Its settings page can make it, and its history, "
+            "public."
         )
     return repo_id, {file.rfilename for file in info.siblings or ()}
 
@@ -127,7 +128,8 @@ def _settle_card(contents: Contents, remote: bytes, repo_id: str) -> None:
         del contents[CARD]
     else:
         raise UserError(
-            f"The card of {repo_id} was edited on the Hub, and this model has another one. Copy the "
+            f"The card of {repo_id} was edited on the Hub, and this model has another one. "
+            "Copy the "
             f"edits into the model's {CARD}, then use `hmc-emotion push` with --overwrite_card."
         )
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hmc_emotion.data.cells import cell_text, clean_text
+from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import Array, decide
 
 BLOCK_POSTS = 2_048
@@ -39,6 +40,10 @@ class Classifier(ABC):
     @abstractmethod
     def _compute(self, texts: Sequence[str]) -> Array:
         """For distinct posts that have text: the labels' probabilities, then the emotions'."""
+
+    def use_metamap(self, files: Sequence[str], posts: Iterable[tuple[str, str]]) -> None:
+        """For a model trained on MetaMap's output: that output for these (id, text) pairs."""
+        raise UserError("This model was not trained on MetaMap's output. Leave out --metamap.")
 
     def outputs(self, texts: Iterable[str | None]) -> Array:
         """One row per post: the probabilities of `labels`, then of `emotion_labels`."""

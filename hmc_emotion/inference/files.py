@@ -17,12 +17,12 @@ from typing import Any, Literal
 import pandas as pd
 import xxhash
 
-from hmc_emotion.data.columns import distinct_names
+from hmc_emotion.data.columns import id_column
 from hmc_emotion.data.files import format_suffix
-from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.options import ReadOptions, as_tuple
 from hmc_emotion.data.stream import Sources, Stream, input_paths, open_stream, text_column
 from hmc_emotion.data.tables import STANDARD_STREAM
-from hmc_emotion.data.writing import check_output, write_table
+from hmc_emotion.data.writing import check_output, with_added, write_table
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import training_columns
@@ -32,7 +32,7 @@ from hmc_emotion.inference.streaming import outputs_in_blocks
 from hmc_emotion.model_folder import fingerprint
 from hmc_emotion.notices import count, notice, progress
 from hmc_emotion.options import build, convert
-from hmc_emotion.storage import digest
+from hmc_emotion.storage import digest, file_digest
 
 _SLOW_SECONDS = 2 * 3600
 
@@ -66,13 +66,21 @@ def predict(
     check_output(output, input_paths(posts))
     classifier = load(model)
     wanted = [text_column(read_options, training_columns(classifier))]
+    metamap = as_tuple(read_options.metamap)
+    wanted += [id_column(read_options)] if metamap else []
+    if metamap and engine == "ray":
+        raise UserError("--metamap works with --engine local only.")
     with (
         open_stream(posts, read_options, wanted) as stream,
         tempfile.TemporaryDirectory() as scratch,
     ):
         survey = _survey(stream, for_workbook=format_suffix(Path(output)) == ".xlsx")
         beside = Path(scratch, "output") if str(output) == STANDARD_STREAM else Path(output)
-        job = digest(survey.fingerprint, _model_fingerprint(classifier))
+        if metamap:
+            classifier.use_metamap(metamap, stream.ids_and_texts())
+        job = digest(
+            survey.fingerprint, _model_fingerprint(classifier), file_digest(*map(Path, metamap))
+        )
         with journal_for(beside, job, classifier.outputs([]).shape[1]) as journal:
             _compute(classifier, stream, survey, journal, engine)
             write_table(partial(_labelled_chunks, classifier, stream, survey, journal), output)
@@ -141,9 +149,6 @@ def _labelled_chunks(
             break
         start += len(outputs)
         added = pd.DataFrame(classifier.columns(outputs), index=chunk.frame.index)
-        # Earlier predictions in the input are kept, as `predicted_label (2)` and so on.
-        names = distinct_names([*added.columns, *survey.columns])[len(added.columns) :]
-        given = chunk.frame.reindex(columns=survey.columns).set_axis(names, axis=1)
-        yield pd.concat([given, added], axis=1)
+        yield with_added(chunk.frame, survey.columns, added)
     if content.hexdigest() != survey.fingerprint:
         raise UserError("The input changed while it was being labelled. Run the command again.")

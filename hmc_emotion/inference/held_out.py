@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hmc_emotion.data.intake import load_posts
-from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.options import DataOptions, as_tuple
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.splits import Splits, split_posts
@@ -34,6 +34,8 @@ def training_columns(classifier: Classifier) -> DataOptions:
 def load_posts_for(classifier: Classifier, data: Any, options: DataOptions) -> Posts:
     task: Any = "emotion" if classifier.multi_label else "health"
     posts = load_posts(data, options, task, training_columns(classifier))
+    if options.metamap:
+        classifier.use_metamap(as_tuple(options.metamap), posts.ids_and_texts())
     if (
         run_record(classifier).get("settings", {}).get("emotions") == "negative"
         and posts.multi_label
@@ -43,7 +45,7 @@ def load_posts_for(classifier: Classifier, data: Any, options: DataOptions) -> P
 
 
 def training_splits(classifier: Classifier, posts: Posts) -> Splits | None:
-    """The run's own splits, if `posts` are its data. This needs no hashes, so works from the Hub."""
+    """The run's own splits, if `posts` are its data. It needs no hashes, as on the Hub."""
     run = run_record(classifier)
     if posts.fingerprint != run.get("fingerprints", {}).get("data"):
         return None

@@ -25,11 +25,16 @@ def load(
     folder = find_model(model, revision, token)
     config = read_config(folder)
     classifier: Classifier
-    if config.get("hmc_emotion", {}).get("runtime") == "onnx":
+    runtime = config.get("hmc_emotion", {}).get("runtime")
+    if runtime == "onnx":
         require_extra("onnx", "onnxruntime")
         from hmc_emotion.inference.onnx_classifier import OnnxClassifier
 
         classifier = OnnxClassifier.load(folder, config)
+    elif runtime == "sklearn":
+        from hmc_emotion.inference.feature_classifier import FeatureClassifier
+
+        classifier = FeatureClassifier.load(folder, config, device)
     else:
         from hmc_emotion.inference.torch_classifier import TorchClassifier
 

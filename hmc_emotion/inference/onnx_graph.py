@@ -71,7 +71,7 @@ def trace(model: Any, max_length: int) -> onnx.ModelProto:
 
 
 def layers(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
-    """The encoders' weight matrices, in order, with their shapes. Heads are `Gemm`s, so not here."""
+    """The shapes of the encoders' weight matrices, in order. Heads are `Gemm`s, so not here."""
     shapes = {each.name: tuple(each.dims) for each in model.graph.initializer}
     names = (node.input[1] for node in model.graph.node if node.op_type == "MatMul")
     return {name: shapes[name] for name in names if len(shapes.get(name, ())) == 2}

@@ -1,4 +1,4 @@
-"""Computing posts' probabilities on Ray Data. The driver reads and writes; workers see only text."""
+"""Probabilities computed on Ray Data. The driver reads and writes; workers see only text."""
 
 import logging
 import os
@@ -28,7 +28,7 @@ class Labeller:
 
 
 def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:
-    """Blocks of `classifier.outputs`, in order. Ray restarts a dead worker and repeats its block."""
+    """Blocks of `classifier.outputs`, in order. Ray repeats the block of a worker that dies."""
     if classifier.source is None:
         raise UserError("Ray's workers load the model themselves: give a folder or a Hub id.")
     with _connected() as ray:

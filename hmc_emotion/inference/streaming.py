@@ -1,7 +1,7 @@
 """Probabilities for a stream of posts, a block at a time, in flat memory."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -20,8 +20,9 @@ def outputs_in_blocks(classifier: Classifier, texts: Iterator[str]) -> Iterator[
 
 
 def _blocks_read_ahead(texts: Iterator[str]) -> Iterator[list[str]]:
+    """The first is small, so that the time left shows early."""
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(list, islice(texts, BLOCK_POSTS))
+        coming: Future[list[str]] = reader.submit(list, islice(texts, BLOCK_POSTS // 8))
         while block := coming.result():
             coming = reader.submit(list, islice(texts, BLOCK_POSTS))
             yield block

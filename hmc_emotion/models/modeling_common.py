@@ -28,8 +28,7 @@ class PooledEncoderModel(PreTrainedModel):
         if self.config.pooling == "first_token":  # wherever it is: some tokenizers pad on the left
             return hidden[torch.arange(hidden.shape[0], device=hidden.device), mask.argmax(dim=1)]
         if self.config.pooling == "mean":
-            weights = mask.unsqueeze(-1).to(hidden.dtype)
-            return (hidden * weights).sum(dim=1) / weights.sum(dim=1).clamp(min=1)
+            return token_mean(hidden, mask)
         pooled: Tensor | None = output.get("pooler_output")
         if self.config.pooling != "pooler" or pooled is None:
             raise ValueError(
@@ -37,6 +36,11 @@ class PooledEncoderModel(PreTrainedModel):
                 "Use first_token or mean."
             )
         return pooled
+
+
+def token_mean(hidden: Tensor, mask: Tensor) -> Tensor:
+    weights = mask.unsqueeze(-1).to(hidden.dtype)
+    return (hidden * weights).sum(dim=1) / weights.sum(dim=1).clamp(min=1)
 
 
 def health_loss(

@@ -64,7 +64,7 @@ class MultiTaskBert(PooledEncoderModel):
     ) -> MultiTaskOutput:
         """Rows of both tasks can share a batch, each with -100 as its target in the other task.
 
-        `emotion_targets` avoids the word "label": a Trainer would then need it in order to evaluate.
+        `emotion_targets` avoids the word "label": a Trainer would then need it to evaluate.
         """
         pooled = self.dropout(self.pool(self.encoder, input_ids, attention_mask))
         logits, emotion_logits = self.classifier(pooled), self.emotion_classifier(pooled)

@@ -32,13 +32,13 @@ def supported_encoders(model: nn.Module) -> list[Any]:
 
 
 @contextmanager
-def padding_free(model: Any) -> Iterator[None]:
+def padding_free(model: Any, all_tokens: bool = False) -> Iterator[None]:
     """Inside this block a classifier takes padded batches as ever, but computes no padding.
 
-    Unless its head averages over tokens, the last layer computes the first token alone.
+    The last layer computes the first token alone, unless the head or the caller needs `all_tokens`.
     Encoders of other architectures run as they are.
     """
-    with _swapped(model, _packed_forward):
+    with _swapped(model, _packed_forward, all_tokens):
         yield
 
 
@@ -50,8 +50,8 @@ def exportable(model: Any) -> Iterator[None]:
 
 
 @contextmanager
-def _swapped(model: Any, forward: Callable[..., Any]) -> Iterator[None]:
-    first_only = getattr(model.config, "pooling", None) != "mean"
+def _swapped(model: Any, forward: Callable[..., Any], all_tokens: bool = False) -> Iterator[None]:
+    first_only = not all_tokens and getattr(model.config, "pooling", None) != "mean"
     encoders = [encoder for encoder in supported_encoders(model) if "forward" not in vars(encoder)]
     for encoder in encoders:
         encoder.forward = partial(forward, encoder, first_only)
@@ -114,7 +114,7 @@ def _run_block(block: Block, rows: Tensor, hidden: Tensor, layout: Layout, train
 
 
 def _apply(layer: nn.Linear, rows: Tensor) -> Any:
-    """For prediction on x86, through oneDNN: torch's default float32 kernel is half as fast on AMD."""
+    """Prediction on x86 uses oneDNN: torch's default float32 kernel is half as fast on AMD."""
     is_plain = type(layer) is nn.Linear and rows.dtype == torch.float32 and rows.is_cpu
     if _HAS_ONEDNN and is_plain and torch.is_inference_mode_enabled():
         return torch.ops.mkldnn._linear_pointwise(rows, layer.weight, layer.bias, "none", [], "")

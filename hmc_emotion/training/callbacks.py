@@ -41,6 +41,10 @@ class Progress(TrainerCallback):
         if (score := kwargs["metrics"].get("eval_macro_f1")) is not None and not args.disable_tqdm:
             notice(f"Epoch {state.epoch or 0:.3g}: validation macro-F1 {score:.3f}")
 
+    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if "loss" in kwargs["logs"] and not args.disable_tqdm:
+            notice(f"Step {state.global_step:,}: training loss {kwargs['logs']['loss']:.3f}")
+
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.close()
 

@@ -20,7 +20,8 @@ def demo_model(output_dir: str | Path) -> Path:
     """Train the model, unless the folder already holds it."""
     folder = Path(output_dir)
     notice(
-        "The demo's posts are model-written and model-labelled: it shows the tool, not its accuracy."
+        "The demo's posts are model-written and model-labelled: it shows the tool, "
+        "not its accuracy."
     )
     if read_metrics(folder).get("run", {}).get("settings") == _SETTINGS:
         notice(f"Reusing the demo model in {folder}.")

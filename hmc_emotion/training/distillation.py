@@ -13,6 +13,7 @@ from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.data.seen import Keys, read_hashes
 from hmc_emotion.data.stream import Sources, open_stream, text_column
+from hmc_emotion.encoders import Checkpoint
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import Array, decide, summary
 from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
@@ -28,7 +29,6 @@ from hmc_emotion.models import MultiTaskBert
 from hmc_emotion.notices import count, notice, progress
 from hmc_emotion.options import convert
 from hmc_emotion.storage import digest
-from hmc_emotion.training.encoders import Checkpoint
 from hmc_emotion.training.execution import Run, execute
 from hmc_emotion.training.fine_tuning import fine_tune, tokens_for, with_encoder
 from hmc_emotion.training.hardware import process_count
@@ -36,13 +36,13 @@ from hmc_emotion.training.job import Fitted, Job, Method
 from hmc_emotion.training.records import public_value
 from hmc_emotion.training.run import check_hub, publish, required_output_dir
 from hmc_emotion.training.run_folder import check_free
-from hmc_emotion.training.settings import METHOD_SPECIFIC, Count, make_settings
+from hmc_emotion.training.settings import METHOD_SPECIFIC, Count, Settings, make_settings
 from hmc_emotion.training.shelf import Shelf
 
 # Softening shows the student what the teacher thinks of the other labels. Calibration undoes it.
 _SOFTENING = 2.0
 _USES = frozenset({"encoder", "max_length", "masking", "dropout", "head_rate_factor"})
-_TEACHER_DECIDES = {"preset", "split_seed", "validation_seed", "folds", "fold"}
+_TEACHER_DECIDES = {"preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test"}
 
 
 def distill(
@@ -63,7 +63,8 @@ def distill(
         values: As for `train`.
     """
     settings = make_settings("distill", {"data": data, "output_dir": output_dir, **values}, config)
-    for name in sorted(settings.given.keys() & (METHOD_SPECIFIC - _USES | _TEACHER_DECIDES)):
+    changed = {name for name, value in settings.given.items() if value != getattr(Settings, name, None)}
+    for name in sorted(changed & (METHOD_SPECIFIC - _USES | _TEACHER_DECIDES)):
         raise UserError(f"--{name} does not apply to `distill`.")
     if settings.data is None or process_count() > 1:
         raise UserError("`distill` needs --data, and runs in one process.")

@@ -28,9 +28,6 @@ class Run:
     output_dir: Path
     metrics: dict[str, Any]
 
-    def __fspath__(self) -> str:
-        return str(self.output_dir)
-
 
 def execute(job: Job, method: Method) -> Run:
     folder, started = Path(str(job.settings.output_dir)), time.monotonic()

@@ -1,5 +1,6 @@
 """`export`: a neural model as ONNX, in int8 as far as its accuracy allows."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -47,7 +48,7 @@ def export(
     overwrite_output_dir: bool = False,
     **options: Any,
 ) -> Run:
-    """Write `model` as ONNX, if it loses at most 0.5 points of macro-F1 on `data`'s validation rows.
+    """Write `model` as ONNX, if that loses at most 0.5 points of validation macro-F1.
 
     Args:
         data: Labelled posts; usually those that the model was trained from.
@@ -63,7 +64,8 @@ def export(
         source.tokenizer, "backend_tokenizer"
     ):
         raise UserError(
-            f"{model} cannot be exported: it must be a neural model with a tokenizer.json, not yet exported."
+            f"{model} cannot be exported: it must be a neural model with a tokenizer.json, "
+            "not yet exported."
         )
     assert source.folder
     if folder.exists() and folder.samefile(source.folder):
@@ -83,14 +85,17 @@ def export(
         exported = OnnxClassifier(config, graph, tokenizer)
         check = _agreement(expected, _predictions(exported, splits.validation), splits.validation)
         notice(
-            f"With {len(chosen)} of {len(layers)} layers in int8: {check['agreement']:.1%} of the validation "
-            f"labels agree, and macro-F1 goes from {check['source_macro_f1']:.3f} to {check['macro_f1']:.3f}."
+            f"With {len(chosen)} of {len(layers)} layers in int8: "
+            f"{check['agreement']:.1%} of the validation "
+            f"labels agree, and macro-F1 goes from {check['source_macro_f1']:.3f} to "
+            f"{check['macro_f1']:.3f}."
         )
         if check["source_macro_f1"] - check["macro_f1"] <= MAX_F1_LOSS:
             break
     else:
         raise UserError(
-            f"The export loses more than {100 * MAX_F1_LOSS} points of macro-F1 on {len(splits.validation):,} "
+            f"The export loses more than {100 * MAX_F1_LOSS} points of macro-F1 on "
+            f"{len(splits.validation):,} "
             "validation posts, so nothing was written. Give --precision fp32, or more --data."
         )
 
@@ -110,7 +115,7 @@ def export(
     with claimed(folder, {"export": precision}, overwrite_output_dir), staged(folder) as staging:
         (staging / ONNX_WEIGHTS).write_bytes(graph)
         source.tokenizer.save_pretrained(staging)
-        write_text(staging / CONFIG, type(source.model.config).from_dict(config).to_json_string())
+        write_text(staging / CONFIG, json.dumps(config, indent=2))
         if (source.folder / SETTINGS).exists():
             shutil.copyfile(source.folder / SETTINGS, staging / SETTINGS)
         run["fingerprints"]["weights"] = weights_digest(staging)
@@ -123,6 +128,7 @@ def export(
 def _config(source: TorchClassifier) -> dict[str, Any]:
     config: dict[str, Any] = source.model.config.to_dict()
     config.pop("auto_map", None)  # an export runs no Python code
+    config.pop("_name_or_path", None)
     method = config.get("hmc_emotion", {}).get("method", "baseline")
     return config | {
         "hmc_emotion": stamp(method) | {"runtime": "onnx", "max_length": source.max_length}
@@ -130,7 +136,7 @@ def _config(source: TorchClassifier) -> dict[str, Any]:
 
 
 def _int8_choices(layers: dict[str, tuple[int, ...]]) -> Iterator[list[str]]:
-    """From fastest to safest. The layers that narrow a feed-forward block see the worst outliers."""
+    """From fastest to safest. Layers that narrow a feed-forward block see the worst outliers."""
     robust = [name for name, (inputs, outputs) in layers.items() if inputs <= outputs]
     yield from (list(layers), robust, robust[len(robust) // 2 :])
 

@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
+from hmc_emotion.encoders import Encoder
 from hmc_emotion.model_folder import METRICS
 from hmc_emotion.notices import notice
 from hmc_emotion.storage import cache_dir, digest, exclusive
-from hmc_emotion.training.encoders import Encoder
 from hmc_emotion.training.execution import execute
 from hmc_emotion.training.hardware import on_main_process
 from hmc_emotion.training.job import Job, Method

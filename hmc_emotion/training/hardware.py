@@ -8,7 +8,8 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
 
-from hmc_emotion.inference.torch_classifier import best_device
+from hmc_emotion.notices import count
+from hmc_emotion.pretrained import best_device
 
 Result = TypeVar("Result")
 
@@ -24,7 +25,8 @@ def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     if device.type == "cpu":
-        return f"{torch.cpu.get_capabilities().get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
+        name = torch.cpu.get_capabilities().get("cpu_name", "CPU")
+        return f"{name}, {count(torch.get_num_threads(), 'thread')}"
     return device.type
 
 

@@ -10,9 +10,9 @@ from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.splits import Splits, split_posts, without_posts
+from hmc_emotion.encoders import Checkpoint, Encoder
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.training.encoders import Checkpoint, Encoder
 from hmc_emotion.training.settings import Settings
 from hmc_emotion.training.shelf import Shelf
 
@@ -78,7 +78,8 @@ class Job:
             )
             if not len(validation) or not len(test):
                 raise UserError(
-                    f"{start.name} was trained on all the held-out posts. Use the split that it had."
+                    f"{start.name} was trained on all the held-out posts. "
+                    "Use the split that it had."
                 )
             splits = Splits(splits.train, validation, test)
         return replace(self, splits=splits)

@@ -1,4 +1,4 @@
-"""The neural methods. Each says what else it needs and which model it trains."""
+"""The methods. Each says what else it needs and which model it trains."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,14 +7,15 @@ from typing import Any
 
 import torch
 
+from hmc_emotion.batching import TOKEN_BUDGET, in_batches
 from hmc_emotion.data.posts import Posts
+from hmc_emotion.encoders import Encoder
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import Array
-from hmc_emotion.inference.batching import EncoderClassifier, in_batches
-from hmc_emotion.inference.torch_classifier import model_inputs
 from hmc_emotion.models import FusionForSequenceClassification, MultiTaskBert
 from hmc_emotion.models.padding_free import padding_free
-from hmc_emotion.training.encoders import Encoder
+from hmc_emotion.pretrained import model_inputs
+from hmc_emotion.training.classical import FEATURES
 from hmc_emotion.training.fine_tuning import fine_tune, tokens_for, with_encoder
 from hmc_emotion.training.first_stage import first_stage
 from hmc_emotion.training.heads import start_at_base_rates
@@ -55,7 +56,8 @@ def _head_settings(job: Job, *encoders: Any) -> dict[str, Any]:
     for encoder in encoders:
         if settings.pooling == "pooler" and getattr(encoder, "pooler", None) is None:
             raise UserError(
-                f"{encoder.config.model_type} encoders have no pooler. Give --pooling first_token or mean."
+                f"{encoder.config.model_type} encoders have no pooler. "
+                "Give --pooling first_token or mean."
             )
     dropout = {} if settings.dropout is None else {"classifier_dropout": settings.dropout}
     return {"pooling": settings.pooling, **dropout}
@@ -112,11 +114,7 @@ def _fit_fusion(job: Job, folder: Path) -> Fitted:
 
         if not frozen:
             return {}
-        return {
-            "emotion_vectors": in_batches(
-                run, tokens.of(posts.texts), EncoderClassifier.token_budget
-            )
-        }
+        return {"emotion_vectors": in_batches(run, tokens.of(posts.texts), TOKEN_BUDGET)}
 
     return fine_tune(job, folder, build_model, frozen_vectors)
 
@@ -184,4 +182,5 @@ METHODS = {
     "intermediate": INTERMEDIATE,
     "fusion": FUSION,
     "multitask": MULTITASK,
+    "features": FEATURES,
 }

@@ -23,7 +23,7 @@ from hmc_emotion.training.settings import DESTINATION, METHOD_SPECIFIC, Settings
 
 _DATA_SETTINGS = ("data", "emotion_data", "source_data")
 # Their effect shows in the fingerprints, so a run can resume after its files have moved.
-_FINGERPRINTED = {*_DATA_SETTINGS, "encoder", "emotion_model", *option_names(DataOptions)}
+_FINGERPRINTED = {*_DATA_SETTINGS, "encoder", "emotion_model", "terms", *option_names(DataOptions)}
 _COSMETIC = ("disable_tqdm", "log_", "logging_", "report_to", "run_name", "save_", "dataloader_num")
 
 
@@ -75,7 +75,7 @@ def settings_yaml(job: Job, method: Method, facts: dict[str, Any]) -> str:
 
 
 def public_record(job: Job, method: Method, facts: dict[str, Any]) -> dict[str, Any]:
-    """The `run` entry of `metrics.json`, from which the card is made. No posts, paths or secrets."""
+    """The `run` entry of `metrics.json`, which the card is made from. No posts or paths."""
     settings, corpus = job.settings, job.posts.origin.corpus
     data = [credit(job.posts.origin, "training and scores")]
     if job.auxiliary:

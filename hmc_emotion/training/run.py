@@ -28,7 +28,7 @@ def train(
     """Train a model, or resume an unfinished run, and leave it in `output_dir`.
 
     Args:
-        method: One of `baseline`, `emotion`, `intermediate`, `fusion` and `multitask`.
+        method: One of `baseline`, `emotion`, `intermediate`, `fusion`, `multitask` and `features`.
         data: A corpus name, file, folder, Hub dataset id, DataFrame or `datasets` object.
         config: A YAML file of settings, which `values` override.
         values: Any flag of `hmc-emotion train`, such as `encoder` or `learning_rate`.

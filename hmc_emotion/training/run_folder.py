@@ -31,7 +31,8 @@ def check_own_folder(folder: Path, marker: str) -> None:
     others = [path for path in folder.glob("*") if path.name not in (_LOCK, f".{marker}.writing")]
     if others and not (folder / marker).exists():
         raise UserError(
-            f"{folder} holds files that are not this command's. Choose an empty or new --output_dir."
+            f"{folder} holds files that are not this command's. "
+            "Choose an empty or new --output_dir."
         )
 
 

@@ -13,7 +13,7 @@ from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.options import build, convert, option, option_names, read_yaml
 from hmc_emotion.storage import check_format
 
-MethodName = Literal["baseline", "emotion", "intermediate", "fusion", "multitask"]
+MethodName = Literal["baseline", "emotion", "intermediate", "fusion", "multitask", "features"]
 METHOD_NAMES: tuple[str, ...] = get_args(MethodName)
 Count = Annotated[int, Ge(0)]
 
@@ -41,7 +41,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Settings(DataOptions):
-    """Ours. Any field of `transformers.TrainingArguments` is a setting too, and goes in `trainer`."""
+    """Ours. Any field of `transformers.TrainingArguments` is one too, and goes in `trainer`."""
 
     data: Any = option(None, "labelled posts: a corpus name, file, folder or Hub dataset id")
     output_dir: str | None = option(None, "folder for the model")
@@ -59,7 +59,9 @@ class Settings(DataOptions):
     head_rate_factor: Annotated[float, Gt(0)] = option(
         30.0, "the new head learns this many times as fast as the encoder"
     )
-    class_weights: bool = option(False, "weight the loss so that rare labels count as much")
+    class_weights: bool | None = option(
+        None, "make rare labels count as much as others (default: only for features)"
+    )
 
     emotion_data: Any = option(None, "posts with emotions (default: goemotions)")
     emotion_model: str | None = option(None, "a trained emotion model, in place of emotion_data")
@@ -75,10 +77,22 @@ class Settings(DataOptions):
         0.5, "multitask: lambda, the emotion loss's weight"
     )
 
+    features: list[str] | str | None = option(
+        None, "features: any of embeddings, concepts and tfidf (default: embeddings concepts)"
+    )
+    classifier: Literal["logistic_regression", "random_forest", "naive_bayes", "svm"] = option(
+        "logistic_regression", "features: what learns from them"
+    )
+    regularization: Annotated[float, Gt(0)] = option(
+        1.0, "features: more gives a smoother classifier"
+    )
+    terms: str | None = option(None, "features: the matcher's term table or PubTator file")
+
     split_seed: Count = option(0, "draws the split; --seed draws everything else")
     validation_seed: Count | None = option(None, "redraws the validation set, keeping the test set")
     folds: Annotated[int, Ge(2), Le(100)] | None = option(None, "test on one of this many folds")
     fold: Count = option(0, "which fold, counted from 0")
+    balanced_test: bool = option(False, "test on equally many posts of each label")
 
     push_to_hub: bool = option(False, "publish the finished model")
     hub_model_id: str | None = option(None, "its repository (default: the name of output_dir)")
@@ -100,6 +114,7 @@ class Settings(DataOptions):
             "validation_seed": self.validation_seed,
             "folds": self.folds,
             "fold": self.fold,
+            "balanced_test": self.balanced_test,
             "naive": self.preset == "paper",
         }
 
@@ -109,6 +124,7 @@ METHOD_SPECIFIC = frozenset(
     {"encoder", "max_length", "masking", "dropout", "class_weights", "pooling", "source_data"}
     | {"emotion_data", "emotion_model", "emotions", "emotion_columns", "emotion_epochs"}
     | {"freeze_emotion_encoder", "control", "emotion_weight", "head_rate_factor"}
+    | {"features", "classifier", "regularization", "terms", "metamap", "id_column"}
 )
 # These say where a result goes, not what it is, so no record holds them.
 DESTINATION = frozenset(
@@ -176,6 +192,8 @@ def _check(settings: Settings) -> None:
         raise UserError(f"Give only one of --{' and --'.join(first_tasks)}.")
     if settings.method == "multitask" and settings.emotion_model:
         raise UserError("multitask learns from posts: give --emotion_data, not --emotion_model.")
+    if not 0 <= settings.trainer.get("seed", 0) < 2**32:
+        raise UserError("--seed must be from 0 to 2^32 - 1.")
     if settings.fold >= (settings.folds or 1):
         raise UserError("--fold counts from 0, and must be less than --folds.")
     if settings.trainer.get("hub_private_repo") is False and not settings.public:

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from hmc_emotion.data.intake import Task, load_posts
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
+from hmc_emotion.encoders import Encoder
 from hmc_emotion.errors import MissingCorpusError
 from hmc_emotion.options import option_names
-from hmc_emotion.training.encoders import Encoder
 
 Item = TypeVar("Item")
 

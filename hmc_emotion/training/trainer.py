@@ -14,9 +14,9 @@ from transformers import EvalPrediction, PreTrainedModel, PrinterCallback, Progr
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.metrics import EmotionMetric, HealthMetric
 from hmc_emotion.hub.publishing import check_destination, push
-from hmc_emotion.inference.torch_classifier import save_pretrained
 from hmc_emotion.models.modeling_common import IGNORED, emotion_loss, health_loss
 from hmc_emotion.models.padding_free import padding_free
+from hmc_emotion.pretrained import save_pretrained
 from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
 from hmc_emotion.training.callbacks import ExactResume, Progress
 from hmc_emotion.training.hardware import on_main_process

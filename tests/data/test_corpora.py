@@ -18,6 +18,7 @@ from hmc_emotion.errors import MissingCorpusError
     ("name", "counts"),
     [
         ("rhmd2022", {"figurative": 3225, "health": 3360, "non-health": 3430}),
+        ("news_headlines", {"medical": 652, "other": 10444}),
         ("ill2021", {"negative": 18720, "positive": 3940}),
         ("flu2013", {"awareness": 1343, "infection": 1375}),
         (

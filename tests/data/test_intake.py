@@ -22,7 +22,7 @@ def test_every_spelling_of_a_label_is_one_label(tmp_path):
 
 def test_rows_without_text_or_label_are_counted(tmp_path, capsys):
     posts = load_posts(table(tmp_path, "text,label\na,1\n ,1\nb,\nc,\nNA,0\n"))
-    assert (posts.texts, posts.unusable_rows) == (["a", "NA"], 3)
+    assert (posts.texts, len(posts.unusable)) == (["a", "NA"], 3)
     notices = capsys.readouterr().err
     assert "1 row with no text" in notices
     assert "2 rows with no label" in notices
@@ -82,7 +82,10 @@ def test_posts_in_the_label_column_are_refused_and_not_shown():
     assert "flu" not in str(refusal.value)
 
 
-SEMEVAL = 'ID\tTweet\tanger\tfear\tjoy\r\n1\t"so cross\t1\t0\t0\r\n2\tglad\t0\t0\t1.0\r\n3\tmeh\t0\t0\t0\r\n'
+SEMEVAL = (
+    'ID\tTweet\tanger\tfear\tjoy\r\n1\t"so cross\t1\t0\t0\r\n'
+    "2\tglad\t0\t0\t1.0\r\n3\tmeh\t0\t0\t0\r\n"
+)
 
 
 def test_an_emotion_table_and_its_negative_part(tmp_path):

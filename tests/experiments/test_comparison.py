@@ -153,22 +153,34 @@ def write_made_up_corpora(root):
 
     for seed, corpus in enumerate(
         CORPORA[name]
-        for name in ("rhmd2022", "ill2021", "phm2017", "flu2013", "hmc2019", "self2020")
+        for name in (
+            "rhmd2022",
+            "ill2021",
+            "phm2017",
+            "flu2013",
+            "hmc2019",
+            "self2020",
+            "news_headlines",
+        )
     ):
         codes = list(corpus.labels) or ["no", "clear"]
         frame = health_posts(48, seed).assign(
             id=range(48), disease="flu", label=codes * (48 // len(codes))
         )
-        if corpus.needs_texts or not corpus.files:
+        frame = frame.assign(
+            story=range(48), **dict.fromkeys(["url", "publisher", "host", "time"], "x")
+        )
+        if corpus.needs_texts or not corpus.has_layout:
             save(corpus.name, "mine.csv", frame)
-        for part, file in enumerate(corpus.files):
-            rows = frame.iloc[part :: len(corpus.files)]
+        names = [file.name for file in corpus.files] or ["all.txt"] * corpus.has_layout
+        for part, name in enumerate(names):
+            rows = frame.iloc[part :: len(names)]
             dialect = (
                 {"sep": corpus.delimiter, "header": False, "columns": corpus.columns}
                 if corpus.columns
                 else {}
             )
-            save(corpus.name, file.name, rows, **dialect)
+            save(corpus.name, name, rows, **dialect)
     for part in range(3):
         frame = emotion_posts(40, part + 10)
         save(
@@ -201,7 +213,12 @@ def test_every_shipped_study_runs(made_up_corpora, tiny, tmp_path, path):
         : len(described.get("encoders", [0]))
     ]
     results = hmc_emotion.compare(
-        described, tmp_path / "out", seeds=1, trials=2, max_steps=1, bf16=False
+        described,
+        tmp_path / "out",
+        seeds=2 if described["splits"] == "folds" else 1,
+        trials=2,
+        max_steps=1,
+        bf16=False,
     ).results
     assert set(results["state"]) == {"done"}
     assert set(results["method"]) == set(described["methods"])

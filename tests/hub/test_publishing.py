@@ -27,7 +27,8 @@ for repo in sys.argv[2:]:
     with contextlib.redirect_stdout(io.StringIO()):
         exec(re.search("```python(.*?)```", ModelCard.load(repo).text, re.S)[1])
     rows = classify(json.loads(sys.argv[1]), truncation=True, top_k=None)
-    answers[repo] = [[each["score"] for each in sorted(row, key=lambda each: each["label"])] for row in rows]
+    rows = [sorted(row, key=lambda each: each["label"]) for row in rows]
+    answers[repo] = [[each["score"] for each in row] for row in rows]
     classify.save_pretrained(repo)
 print(json.dumps(answers))
 """

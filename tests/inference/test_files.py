@@ -129,7 +129,7 @@ def test_after_a_full_disk_the_work_goes_on(
     frame.to_csv(tmp_path / "in.csv")
     computed.clear()
     hmc_emotion.predict(classifier, tmp_path / "in.csv", tmp_path / "out.parquet")
-    assert len(computed) == (240 if input_changes else 130)
+    assert len(computed) == (240 if input_changes else 240 - 106 - 10)
     labelled = pd.read_parquet(tmp_path / "out.parquet")
     np.testing.assert_allclose(
         labelled[ADDED[1:]], classifier.predict_proba(frame["text"]), atol=1e-5
@@ -150,3 +150,9 @@ def test_after_a_kill_no_row_is_lost_or_doubled(classifier, tmp_path, cli):
     labelled = read(tmp_path / "out.csv")
     assert labelled["text"].equals(frame["text"])
     assert labelled["predicted_label"].tolist() == classifier.predict(frame["text"])
+
+
+def test_a_job_of_hours_names_export_once(classifier, computed, health_csv, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("hmc_emotion.inference.files._SLOW_SECONDS", 0)
+    hmc_emotion.predict(classifier, health_csv, tmp_path / "out.csv")
+    assert capsys.readouterr().err.count("`hmc-emotion export`") == 1

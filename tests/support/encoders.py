@@ -13,7 +13,8 @@ CUES = {
     "news": ["study", "report", "experts"],
 }
 FEELINGS = {"anger": "furious", "fear": "scared", "joy": "happy", "sadness": "crying"}
-FILLER = "my the flu fever cough today again so very this week and has is back all night bad new our".split()  # noqa: SIM905
+FILLER = ["my", "the", "flu", "fever", "cough", "today", "again", "so", "very", "this"]
+FILLER += ["week", "and", "has", "is", "back", "all", "night", "bad", "new", "our"]
 SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]
 WORDS = [*FILLER, *FEELINGS.values(), *(cue for cues in CUES.values() for cue in cues)]
 MASK_PIECES = ["@", "user", "http", "<", ">", "url"]

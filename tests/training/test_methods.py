@@ -9,7 +9,7 @@ from support.encoders import WORDS, emotion_posts, health_posts, save_tiny_encod
 
 import hmc_emotion
 from hmc_emotion import UserError
-from hmc_emotion.training.encoders import Encoder
+from hmc_emotion.encoders import Encoder
 from hmc_emotion.training.run import prepare
 from hmc_emotion.training.settings import make_settings
 

@@ -16,7 +16,6 @@ from transformers import (
 
 from hmc_emotion.data.masking import Masking, with_masking
 from hmc_emotion.errors import UserError
-from hmc_emotion.inference.torch_classifier import from_folder, length_limit
 from hmc_emotion.model_folder import (
     TOKENIZER,
     find_model,
@@ -25,6 +24,7 @@ from hmc_emotion.model_folder import (
     read_config,
 )
 from hmc_emotion.notices import notice
+from hmc_emotion.pretrained import from_folder, length_limit
 
 DEFAULT_MAX_LENGTH = 512
 _HEAD_DROPOUT_NAMES = (
@@ -76,7 +76,7 @@ class Encoder(Checkpoint):
                 )
             source.model_max_length = max_length
             return source
-        # The generic class: a `BertTokenizer` rebuilds its normaliser on loading, without the masks.
+        # The generic class, since a `BertTokenizer` loses the masks when it is loaded.
         return PreTrainedTokenizerFast(
             tokenizer_object=with_masking(source.backend_tokenizer, masking),
             model_max_length=max_length,
@@ -109,7 +109,7 @@ class Encoder(Checkpoint):
         return model
 
     def with_new_head(self, dropout: float | None, **task: Any) -> Any:
-        """The stock sequence classifier. Its head is new even where the old one would have fitted."""
+        """The stock sequence classifier. Its head is new even if the old one would fit."""
         encoder = self.bare()
         config = encoder.config
         if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:

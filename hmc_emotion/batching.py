@@ -1,14 +1,13 @@
-"""Encoder models' common ground: tokens, batches by a token budget, and probabilities."""
+"""Token ids in batches: padded, and grouped under a token budget."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from hmc_emotion.evaluation.calibration import log_probabilities
 from hmc_emotion.evaluation.scores import Array
-from hmc_emotion.inference.classifier import Classifier
+
+TOKEN_BUDGET = 2_048
 
 
 def pad(sequences: Sequence[Any], pad_id: int, side: str = "right") -> tuple[Array, Array]:
@@ -48,23 +47,3 @@ def in_batches(
         list(apply(run, ([distinct[row] for row in each] for each in batches)))
     )
     return results[np.argsort(np.concatenate(batches))][row_of_post]
-
-
-class EncoderClassifier(Classifier):
-    token_budget = 2_048
-
-    @abstractmethod
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]: ...
-
-    @abstractmethod
-    def _run(self, tokens: list[Any]) -> Array:
-        """One batch's logits: the labels', then the emotions'."""
-
-    def logits(self, texts: Sequence[str]) -> Array:
-        return in_batches(self._run, self.tokenize(texts), self.token_budget)
-
-    def _compute(self, texts: Sequence[str]) -> Array:
-        main, emotions = np.split(self.logits(texts).astype(float), [len(self.labels)], axis=1)
-        parts = [log_probabilities(main, self.multi_label), log_probabilities(emotions, True)]
-        probabilities: Array = np.exp(np.hstack(parts))
-        return probabilities

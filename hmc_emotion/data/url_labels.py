@@ -1,0 +1,105 @@
+"""`label-by-url`: labels for news posts from the site section in their link. No link is opened."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import pandas as pd
+
+from hmc_emotion.data.columns import Wanted
+from hmc_emotion.data.masking import LINK
+from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.stream import Sources, input_paths, open_stream, text_column
+from hmc_emotion.data.tables import Table
+from hmc_emotion.data.writing import check_output, with_added, write_table
+from hmc_emotion.errors import UserError
+from hmc_emotion.options import build, convert, parse_yaml
+
+NO_LABEL = "(none)"
+
+
+def label_by_url(
+    posts: Sources,
+    rules: str | Path | Mapping[str, list[str]],
+    output: str | Path,
+    url_column: str | None = None,
+    **options: Any,
+) -> dict[str, int]:
+    """Write `posts` with a `label` column added. Returns the number of rows with each label.
+
+    Args:
+        rules: For each label, its sections. A post whose links fit no label, or two, gets none.
+    """
+    read_options, sections = build(ReadOptions, options), _read_rules(rules)
+    check_output(output, input_paths(posts))
+    links = Wanted.named("url", url_column or "url", required=bool(url_column))
+    with open_stream(
+        posts, read_options, [text_column(read_options, ReadOptions()), links]
+    ) as stream:
+        columns: dict[str, None] = {}
+        counts = Counter(dict.fromkeys([*sections.values(), NO_LABEL], 0))
+        for chunk in stream:
+            columns |= dict.fromkeys(chunk.frame.columns)
+            counts.update(label or NO_LABEL for label in _labels(chunk, sections))
+        if counts[NO_LABEL] == counts.total():
+            raise UserError(
+                "No link fits a rule. Check the rules and --url_column; "
+                "shortened links, such as t.co's, must be expanded first."
+            )
+
+        def labelled() -> Iterator[pd.DataFrame]:
+            for chunk in stream:
+                added = pd.DataFrame(
+                    {"label": _labels(chunk, sections)}, chunk.frame.index, dtype=object
+                )
+                yield with_added(chunk.frame, list(columns), added)
+
+        write_table(labelled, output)
+    return dict(counts)
+
+
+def _read_rules(rules: str | Path | Mapping[str, list[str]]) -> dict[str, str]:
+    """The label of each section."""
+    source = "The rules" if isinstance(rules, Mapping) else str(rules)
+    described = rules if isinstance(rules, Mapping) else parse_yaml(Path(rules).read_bytes(), rules)
+    sections: dict[str, str] = {}
+    for label, names in described.items():
+        if isinstance(label, bool):
+            raise UserError(f"{source}: put quotes around labels such as yes and no.")
+        for name in convert(
+            f"{source}, {label},", [names] if isinstance(names, str) else names, list[str]
+        ):
+            if sections.setdefault(name.strip(" /").casefold(), str(label)) != str(label):
+                raise UserError(f"{source}: the section {name!r} is under two labels. Keep one.")
+    return sections
+
+
+def _labels(chunk: Table, sections: Mapping[str, str]) -> list[str | None]:
+    if chunk.roles["url"]:
+        links = [
+            re.findall(LINK, cell) or cell.split() for cell in chunk.cells(chunk.roles["url"][0])
+        ]
+    else:
+        links = [re.findall(LINK, text) for text in chunk.texts()]
+    fitting = ({_label(link, sections) for link in each} - {None} for each in links)
+    return [labels.pop() if len(labels) == 1 else None for labels in fitting]
+
+
+def _label(link: str, sections: Mapping[str, str]) -> str | None:
+    """A section is a subdomain or whole parts of the path. Of nested ones the longest counts."""
+    try:
+        parts = urlsplit(link.rstrip(".,;:!?)\"']") if "://" in link else f"//{link}")
+        subdomains = (parts.hostname or "").split(".")[:-2]
+    except ValueError:
+        return None
+    path = "/".join(["", *subdomains, unquote(parts.path).strip("/").casefold(), ""])
+    found = [section for section in sections if f"/{section}/" in path]
+    labels = {
+        sections[each]
+        for each in found
+        if not any(each != other and f"/{each}/" in f"/{other}/" for other in found)
+    }
+    return labels.pop() if len(labels) == 1 else None

@@ -1,0 +1,32 @@
+"""What torch and ONNX encoders share: from posts to tokens, logits and probabilities."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hmc_emotion.batching import TOKEN_BUDGET, in_batches
+from hmc_emotion.evaluation.calibration import log_probabilities
+from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.inference.classifier import Classifier
+
+
+class EncoderClassifier(Classifier):
+    token_budget = TOKEN_BUDGET
+
+    @abstractmethod
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]: ...
+
+    @abstractmethod
+    def _run(self, tokens: list[Any]) -> Array:
+        """One batch's logits: the labels', then the emotions'."""
+
+    def logits(self, texts: Sequence[str]) -> Array:
+        return in_batches(self._run, self.tokenize(texts), self.token_budget)
+
+    def _compute(self, texts: Sequence[str]) -> Array:
+        main, emotions = np.split(self.logits(texts).astype(float), [len(self.labels)], axis=1)
+        parts = [log_probabilities(main, self.multi_label), log_probabilities(emotions, True)]
+        probabilities: Array = np.exp(np.hstack(parts))
+        return probabilities

@@ -1,0 +1,112 @@
+"""A `features` model: transformers of posts, and a classical classifier kept as arrays."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.evaluation.calibration import log_probabilities
+from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.features import learners
+from hmc_emotion.features.concepts import MatchedConcepts, MetaMapConcepts
+from hmc_emotion.features.metamap import concepts_by_text
+from hmc_emotion.features.semantic_types import SEMANTIC_TYPES, parse_types
+from hmc_emotion.features.words import HashedTfidf
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.model_folder import CLASSICAL_WEIGHTS, CONFIG, TERMS
+from hmc_emotion.storage import write_text
+
+
+class FeatureClassifier(Classifier):
+    """`transformers` holds a fitted scikit-learn transformer for each kind of feature."""
+
+    def __init__(
+        self, config: Mapping[str, Any], transformers: dict[str, Any], arrays: learners.Arrays
+    ) -> None:
+        super().__init__(config)
+        self.config, self.transformers, self.arrays = dict(config), transformers, arrays
+
+    def logits(self, texts: Sequence[str]) -> Array:
+        features = learners.joined([each.transform(texts) for each in self.transformers.values()])
+        return learners.logits(self.arrays, features)
+
+    def _compute(self, texts: Sequence[str]) -> Array:
+        probabilities: Array = np.exp(
+            log_probabilities(self.logits(texts) / self.config["temperature"], False)
+        )
+        return probabilities
+
+    def use_metamap(self, files: Sequence[str], posts: Iterable[tuple[str, str]]) -> None:
+        if not self.config["uses_metamap"]:
+            super().use_metamap(files, posts)
+        self.transformers["concepts"] = MetaMapConcepts(concepts_by_text(files, posts))
+
+    def save(self, folder: Path) -> None:
+        """With its encoder and its vocabulary, so that the folder needs nothing else."""
+        arrays, config = dict(self.arrays), dict(self.config)
+        if embeddings := self.transformers.get("embeddings"):
+            from hmc_emotion.pretrained import save_pretrained
+
+            save_pretrained(embeddings.model_, embeddings.tokenizer_, folder)
+            config["encoder_config"] = json.loads((folder / CONFIG).read_bytes())
+        if isinstance(concepts := self.transformers.get("concepts"), MatchedConcepts):
+            terms = {
+                term: [SEMANTIC_TYPES[each] for each in sorted(types)]
+                for term, types in concepts.terms_.items()
+            }
+            write_text(folder / TERMS, json.dumps(terms))
+        if words := self.transformers.get("tfidf"):
+            arrays["idf"] = words.idf_
+        save_file(
+            {name: np.ascontiguousarray(each) for name, each in arrays.items()},
+            folder / CLASSICAL_WEIGHTS,
+        )
+        write_text(folder / CONFIG, json.dumps(config, indent=2))
+
+    @classmethod
+    def load(
+        cls, folder: Path, config: Mapping[str, Any], device: str | None
+    ) -> "FeatureClassifier":
+        try:
+            arrays = load_file(folder / CLASSICAL_WEIGHTS)
+            restore = {
+                "embeddings": lambda: _embeddings(folder, config["encoder_config"], device),
+                "concepts": lambda: (
+                    MetaMapConcepts() if config["uses_metamap"] else _matcher(folder)
+                ),
+                "tfidf": lambda: _tfidf(arrays.pop("idf")),
+            }
+            return cls(config, {kind: restore[kind]() for kind in config["features"]}, arrays)
+        except (OSError, KeyError, json.JSONDecodeError, SafetensorError) as error:
+            raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
+
+
+def _matcher(folder: Path) -> MatchedConcepts:
+    terms = json.loads((folder / TERMS).read_bytes())
+    return MatchedConcepts({term: parse_types(names, TERMS) for term, names in terms.items()}).fit()
+
+
+def _tfidf(idf: Array) -> HashedTfidf:
+    words = HashedTfidf(len(idf))
+    words.idf_ = idf
+    return words
+
+
+def _embeddings(folder: Path, encoder_config: Mapping[str, Any], device: str | None) -> Any:
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    from hmc_emotion.features.embeddings import EncoderEmbeddings
+    from hmc_emotion.pretrained import best_device, from_folder
+
+    # Not cached: millions of posts that are labelled once would only fill the disk.
+    embeddings, config = EncoderEmbeddings(cache=False), AutoConfig.for_model(**encoder_config)
+    embeddings.model_ = from_folder(AutoModel, folder, config=config, use_safetensors=True).to(
+        device or best_device()
+    )
+    embeddings.tokenizer_ = from_folder(AutoTokenizer, folder, config=config)
+    return embeddings
