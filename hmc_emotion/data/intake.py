@@ -55,7 +55,7 @@ def load_posts(
         task = "health" if tables[0].roles["label"] else _emotion_or_missing_label(tables[0])
     names, targets = _labels(tables, task, corpus, options)
     frame = pd.concat([_describe_rows(split, table) for split, table in parts], ignore_index=True)
-    return _usable(Posts(frame, np.concatenate(targets), names, origin))
+    return _usable(Posts(frame, np.concatenate(targets), names, origin, frame[:0]))
 
 
 def _corpus_folder(data: Any) -> CorpusFolder | None:
