@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
@@ -118,7 +119,7 @@ def _fits(cells: list[str], width: int) -> bool:
 
 def _reader(
     lines: Iterator[str] | list[str], delimiter: str, quoted: bool, spaced: bool, strict: bool
-) -> "csv.Reader":
+) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARACTERS + 1))
     return csv.reader(
         lines,

@@ -43,11 +43,11 @@ class Posts:
 
     @property
     def texts(self) -> list[str]:
-        return self.frame["text"].tolist()
+        return list(self.frame["text"].tolist())
 
     @property
     def keys(self) -> NDArray[np.uint64]:
-        return self.frame["key"].to_numpy()
+        return np.asarray(self.frame["key"])
 
     @property
     def multi_label(self) -> bool:
@@ -66,7 +66,7 @@ class Posts:
 
     def among(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
         """Which of these posts repeat a post with one of `keys`."""
-        return self.frame["key"].isin(keys).to_numpy()
+        return np.asarray(self.frame["key"].isin(keys))
 
     def ids_and_texts(self) -> Iterator[tuple[str, str]]:
         """Of every row that was read, usable or not."""
@@ -109,4 +109,4 @@ class Posts:
                 f"{', '.join(sorted(negative))}. Or choose columns with --emotion_columns."
             )
         narrowed = self.with_labels(names)
-        return narrowed.take(narrowed.targets.any(axis=1))
+        return narrowed.take(narrowed.targets.sum(axis=1) > 0)

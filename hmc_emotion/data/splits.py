@@ -129,7 +129,7 @@ def _deal(posts: Posts, shares: Sequence[float], seed: int, naive: bool) -> NDAr
         swamping = sizes[units] > min(shares) * sizes[units].sum() / 2
         units = units[np.argsort(-sizes[units] * swamping, kind="stable")]
         part_of_unit[units] = _fill(sizes[units].tolist(), shares)
-    return part_of_unit[unit_of_post]
+    return np.asarray(part_of_unit[unit_of_post])
 
 
 def _units(posts: Posts, naive: bool) -> NDArray[np.uint64]:

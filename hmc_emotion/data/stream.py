@@ -39,7 +39,8 @@ def input_paths(sources: Sources) -> list[str | Path]:
         if Path(source).is_dir():
             found = table_files(Path(source))
         elif not Path(source).exists() and glob.has_magic(str(source)):
-            found = sorted(filter(Path.is_file, map(Path, glob.glob(str(source), recursive=True))))  # noqa: PTH207
+            matches = map(Path, glob.glob(str(source), recursive=True))  # noqa: PTH207
+            found = sorted(path for path in matches if path.is_file())
         if not found:
             raise UserError(f"{source}: no files of posts there.")
         paths += found

@@ -38,7 +38,8 @@ class Planned:
 
 def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
     """Prepare every run now, so that a mistake in the last does not wait for hours to show."""
-    shelf, missing = Shelf(), {}
+    shelf = Shelf()
+    missing: dict[str, None] = {}
     by_key, by_request = (
         {record[name]: record for record in records} for name in ("key", "request")
     )

@@ -14,7 +14,6 @@ import torch
 from optuna.distributions import distribution_to_json
 from optuna.trial import FrozenTrial, TrialState
 
-from hmc_emotion.errors import UserError
 from hmc_emotion.experiments.shared_study import SharedStudy, open_study
 from hmc_emotion.experiments.spaces import Space
 from hmc_emotion.notices import muted, notice

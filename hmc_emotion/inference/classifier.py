@@ -90,7 +90,7 @@ class Classifier(ABC):
 def _names(probabilities: Array, names: Sequence[str], multi_label: bool) -> list[Any]:
     has_text = ~np.isnan(probabilities[:, 0])
     return [
-        ([names[k] for k in np.flatnonzero(chosen)] if multi_label else names[chosen])
+        ([names[k] for k in np.flatnonzero(chosen).tolist()] if multi_label else names[chosen])
         if known
         else None
         for chosen, known in zip(decide(probabilities, multi_label), has_text, strict=True)

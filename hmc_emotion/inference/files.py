@@ -90,7 +90,8 @@ def predict(
 
 
 def _survey(stream: Stream, for_workbook: bool) -> Survey:
-    rows, empty_rows, columns, content = 0, 0, {}, xxhash.xxh3_128()
+    rows, empty_rows, content = 0, 0, xxhash.xxh3_128()
+    columns: dict[str, None] = {}
     for chunk in stream:
         texts = chunk.texts()
         rows, empty_rows = rows + len(texts), empty_rows + texts.count("")

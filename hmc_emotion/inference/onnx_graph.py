@@ -89,7 +89,9 @@ def quantize(model: onnx.ModelProto, names: Collection[str]) -> onnx.ModelProto:
     nodes: dict[str, onnx.NodeProto] = {}  # by output, so that layers share one quantised input
     for node in model.graph.node:
         is_chosen = node.op_type == "MatMul" and node.input[1] in names
-        for each in _int8_product(*node.input, node.output[0]) if is_chosen else [node]:
+        for each in (
+            _int8_product(node.input[0], node.input[1], node.output[0]) if is_chosen else [node]
+        ):
             nodes.setdefault(each.output[0], each)
     return _model_like(model, list(nodes.values()), weights, model.graph.input, model.graph.output)
 

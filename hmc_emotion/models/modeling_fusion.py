@@ -32,7 +32,7 @@ class FusionForSequenceClassification(PooledEncoderModel):
         self.emotion_encoder = AutoModel.from_config(config.emotion_config)
         self.dropout = nn.Dropout(config.classifier_dropout)
         width = config.health_config.hidden_size + config.emotion_config.hidden_size
-        self.classifier = nn.Linear(width, config.num_labels)
+        self.classifier = nn.Linear(width, config.num_labels or 2)
         self.post_init()
 
     @classmethod
@@ -40,7 +40,7 @@ class FusionForSequenceClassification(PooledEncoderModel):
         cls, health: PreTrainedModel, emotion: PreTrainedModel, **config: Any
     ) -> Self:
         """A new model with copies of two `AutoModel` encoders that share a vocabulary."""
-        configs = {
+        configs: dict[str, Any] = {
             "health_config": health.config.to_dict(),
             "emotion_config": emotion.config.to_dict(),
         }

@@ -38,7 +38,7 @@ class MultiTaskBert(PooledEncoderModel):
         self.encoder = AutoModel.from_config(config.encoder_config)
         self.dropout = nn.Dropout(config.classifier_dropout)
         width = config.encoder_config.hidden_size
-        self.classifier = nn.Linear(width, config.num_labels)
+        self.classifier = nn.Linear(width, config.num_labels or 2)
         self.emotion_classifier = nn.Linear(width, len(config.emotion_labels))
         self.post_init()
 

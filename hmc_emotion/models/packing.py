@@ -76,8 +76,8 @@ class Packing:
         else:
             queries = self._by_group(query)
         outputs = [
-            attention(*parts, group.real, heads, rate).flatten(0, 1)
-            for group, *parts in zip(
+            attention(asking, keys, values, group.real, heads, rate).flatten(0, 1)
+            for group, asking, keys, values in zip(
                 self.groups, queries, self._by_group(key), self._by_group(value), strict=True
             )
         ]

@@ -89,7 +89,10 @@ class EpochSampler(Sampler[int]):
         generator = torch.Generator().manual_seed(seed)
         if self.lengths is None:
             return iter(torch.randperm(self.size, generator=generator).tolist())
-        return iter(get_length_grouped_indices(self.lengths, self.batch_size, generator=generator))
+        order: list[int] = get_length_grouped_indices(
+            self.lengths, self.batch_size, generator=generator
+        )
+        return iter(order)
 
 
 def with_emotion_rows(health: Batch, emotions: Any, start: int, seed: int, tokenizer: Any) -> Batch:

@@ -63,7 +63,9 @@ def distill(
         values: As for `train`.
     """
     settings = make_settings("distill", {"data": data, "output_dir": output_dir, **values}, config)
-    changed = {name for name, value in settings.given.items() if value != getattr(Settings, name, None)}
+    changed = {
+        name for name, value in settings.given.items() if value != getattr(Settings, name, None)
+    }
     for name in sorted(changed & (METHOD_SPECIFIC - _USES | _TEACHER_DECIDES)):
         raise UserError(f"--{name} does not apply to `distill`.")
     if settings.data is None or process_count() > 1:

@@ -35,4 +35,4 @@ def start_at_base_rates(layer: nn.Linear, emotions: Posts) -> None:
 def divide_logits(layer: nn.Linear, temperature: float) -> None:
     """Fold a temperature into the weights, so that any loader gets calibrated output."""
     for parameter in layer.parameters():
-        parameter /= temperature
+        parameter.div_(temperature)

@@ -95,8 +95,8 @@ class HealthTrainer(Trainer):
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(model)
         if is_new and self.head_rate_factor != 1:
-            parts: Any = self.model.children()
-            heads = [part for part in parts if not isinstance(part, PreTrainedModel)]
+            whole: Any = self.model
+            heads = [part for part in whole.children() if not isinstance(part, PreTrainedModel)]
             in_head = {parameter for head in heads for parameter in head.parameters()}
             for group in list(optimizer.param_groups):
                 faster = [each for each in group["params"] if each in in_head]
@@ -145,7 +145,7 @@ class HealthTrainer(Trainer):
         return (loss, outputs) if return_outputs else loss
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
-        dataset = self.train_dataset if train_dataset is None else train_dataset
+        dataset: Any = self.train_dataset if train_dataset is None else train_dataset
         args, strategy = self.args, self.args.train_sampling_strategy
         if strategy not in ("random", "group_by_length"):
             return super()._get_train_sampler(dataset)
@@ -175,7 +175,7 @@ class HealthTrainer(Trainer):
     ) -> str:
         """Save the model and publish it by the rules of `hmc_emotion.push`. Returns its address."""
         self.save_model()
-        destination = self._destination() | {
+        destination: dict[str, Any] = self._destination() | {
             name: value for name, value in (("token", token), ("revision", revision)) if value
         }
         return on_main_process(
