@@ -63,11 +63,10 @@ def distill(
         values: As for `train`.
     """
     settings = make_settings("distill", {"data": data, "output_dir": output_dir, **values}, config)
-    changed = {
-        name for name, value in settings.given.items() if value != getattr(Settings, name, None)
-    }
-    for name in sorted(changed & (METHOD_SPECIFIC - _USES | _TEACHER_DECIDES)):
-        raise UserError(f"--{name} does not apply to `distill`.")
+    for name in sorted(METHOD_SPECIFIC - _USES | _TEACHER_DECIDES):
+        value, default = getattr(settings, name), getattr(Settings, name)
+        if type(value) is not type(default) or value != default:
+            raise UserError(f"--{name} does not apply to `distill`.")
     if settings.data is None or process_count() > 1:
         raise UserError("`distill` needs --data, and runs in one process.")
     folder, teacher = required_output_dir(settings), load(model)
