@@ -72,6 +72,7 @@ def report(targets: Array, probabilities: Array, names: Sequence[str]) -> dict[s
     counts, draws = per_post.sum(axis=0), resampled_counts(per_post)
     hits, false_alarms, misses = counts
     f1, f1_draws = f1_by_class(counts), f1_by_class(draws)
+    occurs = draws.any(axis=1)  # a draw without a class says nothing of its F1
     scores: dict[str, Any] = {
         "rows": len(targets),
         **summary(targets, predictions, len(names)),
@@ -81,7 +82,7 @@ def report(targets: Array, probabilities: Array, names: Sequence[str]) -> dict[s
                 "precision": float(_ratio(hits[k], hits[k] + false_alarms[k])),
                 "recall": float(_ratio(hits[k], hits[k] + misses[k])),
                 "f1": float(f1[k]),
-                "f1_interval": interval(f1_draws[:, k]),
+                "f1_interval": interval(f1_draws[occurs[:, k] | ~occurs[:, k].any(), k]),
                 "support": int(hits[k] + misses[k]),
             }
             for k, name in enumerate(names)

@@ -67,3 +67,8 @@ def test_the_temperature_undoes_overconfidence():
 def test_a_few_right_answers_do_not_bring_certainty():
     logits, targets = np.array([[2.0, -2.0], [-2.0, 2.0]] * 10), np.array([0, 1] * 10)
     assert softmax(logits[0] / fit_temperature(logits, targets)).max() < 0.99
+
+
+def test_draws_that_lack_a_class_do_not_count_against_it():
+    true = np.array([0, 0, 1, 1, 2, 2])
+    assert report(true, np.eye(4)[true], "abcd")["per_class"]["a"]["f1_interval"] == [1, 1]
