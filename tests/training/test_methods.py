@@ -148,7 +148,9 @@ def test_held_out_posts_are_removed_from_the_second_task(quick, method, flag):
 
 def test_transfer_from_another_health_corpus(quick, tmp_path):
     source = health_posts(seed=9).replace({"news": "other", "figurative": "other"})
-    run = hmc_emotion.train("intermediate", output_dir=tmp_path, **quick(source_data=source))
+    run = hmc_emotion.train(
+        "intermediate", output_dir=tmp_path, **quick(source_data=source, num_train_epochs=10)
+    )
     assert list(run.metrics["test"]["per_class"]) == ["figurative", "health", "news"]
     assert run.metrics["test"]["macro_f1"] > 0.9
 
