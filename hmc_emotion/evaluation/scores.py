@@ -72,7 +72,7 @@ def report(targets: Array, probabilities: Array, names: Sequence[str]) -> dict[s
     counts, draws = per_post.sum(axis=0), resampled_counts(per_post)
     hits, false_alarms, misses = counts
     f1, f1_draws = f1_by_class(counts), f1_by_class(draws)
-    occurs = draws.any(axis=1)  # a draw without a class says nothing of its F1
+    occurs: Array = draws.sum(axis=1) > 0  # a draw without a class says nothing of its F1
     scores: dict[str, Any] = {
         "rows": len(targets),
         **summary(targets, predictions, len(names)),
