@@ -1,5 +1,7 @@
 """The machine, and the processes that share one run."""
 
+import atexit
+import gc
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -41,6 +43,14 @@ def process_count() -> int:
 def join_processes(use_cpu: bool | None) -> None:
     if process_count() > 1:
         PartialState(cpu=training_device(use_cpu).type == "cpu")
+        atexit.register(_leave_processes)
+
+
+def _leave_processes() -> None:
+    """A gloo thread that is still running when Python shuts down aborts the process."""
+    gc.collect()  # a model that was trained in parallel keeps those threads alive
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 def is_main_process() -> bool:
