@@ -2,6 +2,7 @@
 
 The peer runs ten trials of its default space and pruner, validates each epoch, and is told to
 maximise macro-F1. It is credited with the best score of any epoch, though it keeps no model.
+Ours runs with its defaults.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import optuna
 import pandas as pd
 from harness import COMMAND, ENCODERS, last_json, measure, record
 
-TRIALS = 10
+STOCK_TRIALS = 10
 
 
 def stock_search(table: str, folder: str) -> None:
@@ -47,7 +48,7 @@ def stock_search(table: str, folder: str) -> None:
     ).hyperparameter_search(
         compute_objective=objective,
         direction="maximize",
-        n_trials=TRIALS,
+        n_trials=STOCK_TRIALS,
         sampler=optuna.samplers.TPESampler(seed=0),
     )
     print(f"\n{json.dumps(scores)}")
@@ -61,7 +62,7 @@ def row(
         "contender": name,
         "best_validation_macro_f1": round(max(score for _, score in scores), 4),
         "seconds_to_stock_best": round(min(reached)) if reached else None,
-        "seconds_for_ten_trials": round(seconds),
+        "seconds_for_all_trials": round(seconds),
     }
 
 
@@ -78,19 +79,12 @@ def main() -> None:
         pd.concat(frames).to_parquet(table, index=False)
 
         started = time.time()
-        stock = measure(sys.executable, __file__, "--stock", table, scratch)
-        target = max(score for _, score in last_json(stock))
-        rows = [row("stock", last_json(stock), started, stock.seconds, target)]
-
-        started = time.time()
         ours = measure(
             *COMMAND,
             "search",
             "baseline",
             "--data",
             "flu2013",
-            "--trials",
-            TRIALS,
             "--output_dir",
             f"{scratch}/ours",
         )
@@ -99,7 +93,18 @@ def main() -> None:
         scores = [
             (trial.datetime_complete.astimezone().timestamp(), trial.value) for trial in finished
         ]
-        rows.append(row("ours", scores, started, ours.seconds, target))
+        print(
+            f"Ours, by second: {[(round(at - started), round(x, 4)) for at, x in scores]}",
+            flush=True,
+        )
+
+        stock_started = time.time()
+        stock = measure(sys.executable, __file__, "--stock", table, scratch)
+    target = max(score for _, score in last_json(stock))
+    rows = [
+        row("stock", last_json(stock), stock_started, stock.seconds, target),
+        row("ours", scores, started, ours.seconds, target),
+    ]
     record("search", rows)
 
 
