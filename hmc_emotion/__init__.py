@@ -21,6 +21,13 @@ if TYPE_CHECKING:
         FusionForSequenceClassification as FusionForSequenceClassification,
     )
     from hmc_emotion.models import MultiTaskBert as MultiTaskBert
+    from hmc_emotion.risk.explaining import explain as explain
+    from hmc_emotion.risk.metrics import risk_score as risk_score
+    from hmc_emotion.risk.replaying import risk_replay as risk_replay
+    from hmc_emotion.risk.replaying import risk_tune as risk_tune
+    from hmc_emotion.risk.submitting import risk_submit as risk_submit
+    from hmc_emotion.surveillance.serving import serve as serve
+    from hmc_emotion.surveillance.trends import trend as trend
     from hmc_emotion.training.distillation import distill as distill
     from hmc_emotion.training.exporting import export as export
     from hmc_emotion.training.run import train as train
@@ -36,6 +43,7 @@ _HOMES = {
     "compare": "experiments.comparison",
     "distill": "training.distillation",
     "evaluate": "inference.scoring",
+    "explain": "risk.explaining",
     "export": "training.exporting",
     "inspect": "data.inspection",
     "label_by_url": "data.url_labels",
@@ -43,8 +51,14 @@ _HOMES = {
     "metamap_input": "features.metamap",
     "predict": "inference.files",
     "push": "hub.publishing",
+    "risk_replay": "risk.replaying",
+    "risk_score": "risk.metrics",
+    "risk_submit": "risk.submitting",
+    "risk_tune": "risk.replaying",
     "search": "experiments.searching",
+    "serve": "surveillance.serving",
     "train": "training.run",
+    "trend": "surveillance.trends",
 }
 __all__ = list(_HOMES)
 

@@ -8,7 +8,7 @@ os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import encoders
+from support import encoders, histories
 from support.hub import TOKEN, Hub
 from support.servers import serving
 
@@ -61,7 +61,35 @@ def emotion_csv(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def quick(tiny, health_csv, emotion_csv):
+def lexicon(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "emolex.txt"
+    path.write_text(histories.lexicon_text())
+    return path
+
+
+@pytest.fixture(scope="session")
+def users_jsonl(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "users.jsonl"
+    histories.users().to_json(path, orient="records", lines=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def risk_model(quick, users_jsonl, tmp_path_factory):
+    """The folder of a method's model of users."""
+    return cache(
+        lambda method="bose": (
+            hmc_emotion.train(
+                method,
+                output_dir=tmp_path_factory.mktemp("risk"),
+                **quick(method, data=users_jsonl),
+            ).output_dir
+        )
+    )
+
+
+@pytest.fixture(scope="session")
+def quick(tiny, health_csv, emotion_csv, lexicon):
     """Settings with which a method learns the made-up posts in a second or two."""
 
     def settings_for(method="baseline", **overrides):
@@ -78,6 +106,8 @@ def quick(tiny, health_csv, emotion_csv):
                 "data": health_csv,
                 "features": "embeddings,concepts,tfidf",
             }
+        if method == "bose":
+            values = {"encoder": tiny(), "data": health_csv, "lexicon": lexicon}
         if method in ("intermediate", "fusion"):
             values |= {"emotion_epochs": 1}
         return {name: value for name, value in (values | overrides).items() if value is not None}

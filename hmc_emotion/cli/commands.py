@@ -85,6 +85,49 @@ def metamap_input(**arguments: Any) -> None:
     )
 
 
+def trend(**arguments: Any) -> None:
+    """Follow a label's share of dated posts, corrected for the model's errors."""
+    folder = hmc_emotion.trend(**arguments).output_dir
+    notice(f"The curve is in {folder / 'trend.html'}, and its figures in {folder / 'trend.csv'}.")
+
+
+def serve(**arguments: Any) -> None:
+    """Try a model in your browser, on this machine only."""
+    hmc_emotion.serve(**arguments)
+
+
+def explain(**arguments: Any) -> None:
+    """List a bose model's most telling sub-emotions, with their words."""
+    folder = arguments.setdefault("output_dir", "explanation")
+    printing.frame(hmc_emotion.explain(**arguments), text_columns=3)
+    notice(f"The table and its plot are in {folder}.")
+
+
+def risk_replay(**arguments: Any) -> None:
+    """Feed users' histories to a model in order, and raise alerts."""
+    users = count(len(hmc_emotion.risk_replay(**arguments)), "user")
+    notice(f"Wrote the decisions on {users} to {arguments['output']}.")
+
+
+def risk_tune(**arguments: Any) -> None:
+    """Find the best alert rule on validation users."""
+    rules = hmc_emotion.risk_tune(**arguments)
+    shown = ["rule", "precision", "recall", "f1", "erde_5", "erde_50", "latency_weighted_f1"]
+    printing.frame(rules[shown].head(10))
+    print(f"\nThe best is --rule {rules['rule'][0]}")
+
+
+def risk_score(as_json: bool = False, **arguments: Any) -> None:
+    """Score decisions by eRisk's measures."""
+    (printing.json_object if as_json else printing.measures)(hmc_emotion.risk_score(**arguments))
+
+
+def risk_submit(**arguments: Any) -> None:
+    """Answer an eRisk server, round by round. After a kill, the same command resumes."""
+    hmc_emotion.risk_submit(**arguments)
+    notice(f"The task is over. The decisions that were sent are in {arguments['output']}.")
+
+
 def push(**arguments: Any) -> None:
     """Publish a model to the Hub."""
     pushed = hmc_emotion.push(**arguments)

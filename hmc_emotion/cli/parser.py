@@ -1,17 +1,22 @@
 """The commands and their arguments."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from hmc_emotion import __version__
 from hmc_emotion.cli import commands
 from hmc_emotion.cli.flags import Parser, add_options
-from hmc_emotion.data.options import DataOptions, ReadOptions
+from hmc_emotion.data.options import DataOptions, OutsideFiles, ReadOptions
+from hmc_emotion.surveillance.options import TrendOptions
 from hmc_emotion.training.settings import METHOD_NAMES, Settings
 
 _MODEL = "a model folder or a Hub id"
 _DATA = "a corpus name, a file, a folder of splits or a Hub dataset id"
 _READING = "reading the posts"
+_OUTSIDE = "files that the model was trained with"
+_RULE = "label or a threshold, then x and how many times running (default: 0.6x2)"
+_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
 def make_parser() -> Parser:
@@ -23,11 +28,7 @@ def make_parser() -> Parser:
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def add(run: Callable[..., None], **options: Any) -> Any:
-        name = run.__name__.replace("_", "-")
-        command = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__, **options)
-        command.set_defaults(run=run)
-        return command
+    add = partial(_add_command, subparsers)
 
     demo = add(commands.demo)
     demo.add_argument("--output_dir", metavar="DIR", help="default: runs/demo")
@@ -63,15 +64,14 @@ def make_parser() -> Parser:
     search.add_argument(
         "--trials",
         type=int,
-        required=True,
         metavar="N",
-        help="in all, over every worker and restart",
+        help="in all, over every worker and restart (default: 15)",
     )
     search.add_argument("--space", help="default, paper, or a YAML file")
     search.add_argument(
         "--storage", metavar="URL", help="SQLite or PostgreSQL, to share the study between workers"
     )
-    _add_training(search, "--trials N ")
+    _add_training(search, "[--trials N] ")
 
     compare = add(
         commands.compare, epilog="Any flag of `train` overrides that setting in every run."
@@ -103,6 +103,27 @@ def make_parser() -> Parser:
     _add_model_data_and_folder(export)
     export.add_argument("--precision", choices=["int8", "fp32"], help="default: int8")
 
+    trend = add(commands.trend)
+    trend.add_argument("model", metavar="MODEL", help=_MODEL)
+    trend.add_argument("posts", metavar="INPUT", nargs="+", help="dated posts, or predict's output")
+    trend.add_argument("--label", required=True, help="one label, or any of several", **_SEVERAL)
+    trend.add_argument("--output_dir", metavar="DIR", required=True, help="for trend.csv and .html")
+    add_options(trend, TrendOptions, "reading and counting the posts")
+
+    serve = add(commands.serve)
+    serve.add_argument("model", metavar="MODEL", help=_MODEL)
+    serve.add_argument("--port", help="default: the first free one from 7860")
+    add_options(serve, OutsideFiles, _OUTSIDE)
+
+    explain = add(commands.explain)
+    explain.add_argument("model", metavar="MODEL", help=_MODEL)
+    explain.add_argument("--output_dir", metavar="DIR", help="default: explanation")
+    explain.add_argument("--top", metavar="N", help="how many for each label (default: 10)")
+    add_options(explain, OutsideFiles, _OUTSIDE)
+
+    about_risk = "Early risk detection over users' histories: a research instrument."
+    _add_risk(subparsers.add_parser("risk", help=about_risk, description=about_risk))
+
     by_url = add(commands.label_by_url)
     by_url.add_argument(
         "--rules", metavar="FILE.yaml", required=True, help="the sections of each label"
@@ -122,6 +143,41 @@ def make_parser() -> Parser:
     )
     push.add_argument("--hub_token", dest="token", help="default: from `hf auth login` or HF_TOKEN")
     return parser
+
+
+def _add_command(subparsers: Any, run: Callable[..., None], **options: Any) -> Any:
+    name = run.__name__.removeprefix("risk_").replace("_", "-")
+    command = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__, **options)
+    command.set_defaults(run=run)
+    return command
+
+
+def _add_risk(risk: Any) -> None:
+    subparsers = risk.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    replay, tune, score, submit = (
+        _add_command(subparsers, getattr(commands, f"risk_{name}"))
+        for name in ("replay", "tune", "score", "submit")
+    )
+    for command in (replay, tune, submit):
+        command.add_argument("model", metavar="MODEL", help=_MODEL)
+        command.add_argument("--every", metavar="N", help="decide every N posts (default: 5)")
+        command.add_argument("--label", help="the model's labels that mean risk", **_SEVERAL)
+    for command in (replay, tune):
+        command.add_argument(
+            "histories", metavar="HISTORIES", help="eRisk XML, a table or a corpus"
+        )
+        add_options(command, DataOptions, _READING)
+    for command in (replay, submit):
+        command.add_argument("--output", metavar="FILE", required=True, help="for the decisions")
+    replay.add_argument("--rule", help=_RULE)
+    tune.add_argument("--metric", help="latency_weighted_f1 (default), f1, erde_5 or erde_50")
+    score.add_argument("decisions", metavar="DECISIONS", help="subject, label, decision, k, score")
+    _add_json(score)
+    submit.add_argument("--server", metavar="URL", required=True, help="what precedes /getwritings")
+    submit.add_argument("--token", help="default: ERISK_TOKEN, which other users cannot see")
+    submit.add_argument("--rule", help=f"one for each run: {_RULE}", **_SEVERAL)
+    submit.add_argument("--join_late", action="store_true", help="do without the earlier rounds")
+    add_options(submit, OutsideFiles, _OUTSIDE)
 
 
 def _add_model_data_and_folder(command: Any) -> None:

@@ -44,6 +44,14 @@ def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> None:
         print("  ".join(padded).rstrip())
 
 
+def frame(rows: Any, text_columns: int = 1) -> None:
+    table([list(rows.columns), *rows.to_numpy().tolist()], text_columns)
+
+
+def measures(report: Report) -> None:
+    table([[name, "undefined" if value is None else value] for name, value in report.items()])
+
+
 def labelled_posts(posts: Sequence[str], labels: Sequence[str], probabilities: Any) -> None:
     rows = zip(posts, labels, probabilities.max(axis=1).tolist(), strict=True)
     table([("post", "label", "probability"), *rows], text_columns=2)
@@ -79,6 +87,7 @@ def inspection(report: Report) -> None:
 
 
 def scores(report: Report) -> None:
+    unit = report.get("unit", "posts")
     others = (
         f"accuracy {report['accuracy']:.3f}"
         if "accuracy" in report
@@ -86,7 +95,7 @@ def scores(report: Report) -> None:
     )
     print(
         f"Macro-F1 {report['macro_f1']:.3f} (95% interval {_span(report['macro_f1_interval'])}), "
-        f"{others}, on {report['rows']:,} posts\n"
+        f"{others}, on {report['rows']:,} {unit}\n"
     )
     rows = [
         [
@@ -99,7 +108,7 @@ def scores(report: Report) -> None:
         ]
         for name, each in report["per_class"].items()
     ]
-    table([["label", "precision", "recall", "F1", "95% interval", "posts"], *rows])
+    table([["label", "precision", "recall", "F1", "95% interval", unit], *rows])
     if matrix := report.get("confusion_matrix"):
         names = list(report["per_class"])
         print()
@@ -118,7 +127,7 @@ def run(finished: Any) -> None:
         return
     if not finished.metrics["run"]["scored_on"]["sample"]:
         print("Test set")
-        scores(finished.metrics["test"])
+        scores(finished.metrics["test"] | {"unit": finished.metrics["run"].get("unit", "posts")})
         print()
     print(f"The model is in {finished.output_dir}")
 

@@ -11,6 +11,9 @@ import numpy as np
 import pandas as pd
 
 CHUNK_ROWS = 20_000
+# A user's history travels as one text, with this between its posts. Unicode reserves it for that.
+NEXT_POST = "\ufdd0"
+POST_LISTS = (list, np.ndarray)
 
 
 def is_missing(value: object) -> bool:
@@ -44,6 +47,24 @@ def well_formed(text: str) -> str:
 def clean_text(text: str) -> str:
     """A post as the models read it, whichever program saved it."""
     return unicodedata.normalize("NFC", well_formed(text).replace("\r\n", "\n")).strip()
+
+
+def listed_post(item: object) -> str:
+    """A post in a history's list: its text, or an object with a text and maybe a title."""
+    parts = [item.get("title"), item.get("text")] if isinstance(item, dict) else [item]
+    return "\n".join(filter(None, (clean_text(cell_text(part)) for part in parts)))
+
+
+def post_or_history(cell: Any) -> str:
+    """A cell as the models read it. Empty if it has no text."""
+    if not isinstance(cell, POST_LISTS):
+        return clean_text(cell_text(cell))
+    posts = list(map(listed_post, cell))
+    return f"\n{NEXT_POST}\n".join(posts).strip() if any(posts) else ""
+
+
+def split_history(text: str) -> list[str]:
+    return [post.strip() for post in text.split(NEXT_POST)] if text else []
 
 
 def in_chunks(

@@ -20,7 +20,7 @@ class Corpus:
     about: str
     terms: str
     citation: str
-    task: Literal["health", "emotion"] = "health"
+    task: Literal["health", "emotion", "lexicon"] = "health"
     licence: str | None = None  # as the Hub spells it; None where the terms are not a licence
     hub_id: str | None = None
 
@@ -183,6 +183,38 @@ _ENTRIES = (
         labels={"m": "medical", "b": "other", "e": "other", "t": "other"},
         meanings={"medical": "health news", "other": "business, entertainment or technology news"},
         group_column="story",  # the headlines of one story repeat each other
+    ),
+    Corpus(
+        name="cssrs500",
+        about="histories of 500 Reddit users, labelled for suicide risk",
+        terms="CC BY",
+        citation="Gaur et al. (2019). Knowledge-aware Assessment of Severity of Suicide Risk for "
+        "Early Intervention.",
+        files=(CorpusFile("users.jsonl"),),
+        how_to_get="Get it from its authors, save it as JSON Lines of user, label and posts",
+        labels=dict.fromkeys(["ideation", "behavior", "attempt"], "at-risk")
+        | dict.fromkeys(["supportive", "indicator"], "control"),
+        meanings={
+            "at-risk": "the history shows suicidal ideation, behaviour or an attempt",
+            "control": "the writer supports others, or only uses the language of risk",
+        },
+    ),
+    Corpus(
+        name="empath",
+        task="lexicon",
+        about="the default emotion lexicon of the method bose",
+        terms="MIT",
+        licence="mit",
+        citation="Fast, Chen and Bernstein (2016). Empath: Understanding Topic Signals in "
+        "Large-Scale Text.",
+        files=(
+            CorpusFile(
+                "categories.tsv",
+                address="Ejhfast/empath-client/3f77509adf4e48a5f90aa991e2169ef23a0393dd/"
+                "empath/data/categories.tsv",
+                sha256="592c6974c183b65b56248628316631f938c29c2ab90334022cdbfdcda45ef1f7",
+            ),
+        ),
     ),
     Corpus(
         name="goemotions",

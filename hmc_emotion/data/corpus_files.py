@@ -87,7 +87,7 @@ class CorpusFolder:
         return [path for path in tables if path.name not in published]
 
     @contextmanager
-    def _obtain(self, file: CorpusFile) -> Iterator[InputFile]:
+    def obtain(self, file: CorpusFile) -> Iterator[InputFile]:
         if path := self._local(file):
             yield InputFile(path)
         elif archive := self._archive():
@@ -102,7 +102,7 @@ class CorpusFolder:
 
     def _read_file(self, file: CorpusFile, wanted: Sequence[Wanted]) -> Table:
         corpus = self.corpus
-        with self._obtain(file) as source:
+        with self.obtain(file) as source:
             if not corpus.columns:
                 return read_table(source, ReadOptions(), wanted)
             layout = Layout(corpus.columns, corpus.delimiter, corpus.quoted)

@@ -34,7 +34,7 @@ def inspect(
         "repeats": len(posts) - len(labellings),
         "conflicting_groups": len(conflicting),
         "conflicting_rows": int(posts.among(conflicting).sum()),
-        "tokens": _token_lengths(posts, encoder),
+        "tokens": _token_lengths(posts.single, encoder),
     }
     if other is not None:
         second = load_posts(other, fallback=data_options)

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from hmc_emotion.data import labels
+from hmc_emotion.data import erisk, labels
 from hmc_emotion.data.columns import Wanted, distinct_names, id_column
 from hmc_emotion.data.corpora import CORPORA, Corpus, find_corpus
 from hmc_emotion.data.corpus_files import CorpusFolder
 from hmc_emotion.data.files import format_suffix
 from hmc_emotion.data.folders import SPLIT_NAMES, Parts, read_file, read_folder
+from hmc_emotion.data.histories import are_histories, by_user, history_columns
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Origin, Posts
 from hmc_emotion.data.repeats import repeat_keys
@@ -35,27 +37,59 @@ def load_posts(
     Without a `task`, a table is of health labels if it has a label column, else of emotions.
     Columns that `options` does not name are looked for under `fallback`'s names, then the usual.
     """
-    options = options or DataOptions()
+    return _usable(_all_rows(data, options or DataOptions(), task, fallback or DataOptions()))
+
+
+def load_histories(data: Any, options: DataOptions, fallback: DataOptions) -> Posts:
+    """Every user's history, even without a label or a post."""
+    if options.metamap or options.histories is False:
+        raise UserError("--metamap and --histories false are for single posts.")
+    users = _all_rows(
+        data, replace(options, histories=True), "health", fallback, needs_labels=False
+    )
+    if not len(users):
+        raise UserError(f"{users.origin.name} has no users.")
+    return replace(users, frame=users.frame.assign(key=repeat_keys(users.texts)))
+
+
+def _all_rows(
+    data: Any,
+    options: DataOptions,
+    task: Task | None,
+    fallback: DataOptions,
+    needs_labels: bool = True,
+) -> Posts:
     store = _corpus_folder(data)
     corpus = store.corpus if store else None
-    if corpus and task not in (None, corpus.task):
-        raise UserError(f"{corpus.name} has {corpus.task} labels, but {task} labels are needed.")
-    task = corpus.task if corpus else task
-    wanted = _wanted_columns(options, fallback or DataOptions(), task, corpus)
+    if corpus:
+        if corpus.task == "lexicon":
+            raise UserError(f"{corpus.name} is a lexicon, and holds no posts.")
+        if task not in (None, corpus.task):
+            raise UserError(
+                f"{corpus.name} has {corpus.task} labels, but {task} labels are needed."
+            )
+        task = corpus.task
+    wanted = _wanted_columns(options, fallback, task, corpus, needs_labels)
     if store:
-        origin, parts = (
-            Origin(store.corpus.name, corpus, store.corpus.hub_id),
-            store.read(options, wanted),
+        origin = Origin(store.corpus.name, corpus, store.corpus.hub_id)
+        parts = store.read(options, wanted)
+    elif erisk.subject_files(data):
+        options, origin = (
+            replace(options, histories=options.histories is not False),
+            Origin(Path(data).resolve().name),
         )
+        parts = [(None, erisk.read_collection(Path(data), options, needs_labels))]
     else:
         origin, parts = _read(data, options, wanted)
+    if task != "emotion" and are_histories([table for _, table in parts], options):
+        parts = [(split, by_user(table, options)) for split, table in parts]
 
     tables = [table for _, table in parts]
     if task is None:
         task = "health" if tables[0].roles["label"] else _emotion_or_missing_label(tables[0])
     names, targets = _labels(tables, task, corpus, options)
     frame = pd.concat([_describe_rows(split, table) for split, table in parts], ignore_index=True)
-    return _usable(Posts(frame, np.concatenate(targets), names, origin, frame[:0]))
+    return Posts(frame, np.concatenate(targets), names, origin, frame[:0])
 
 
 def _corpus_folder(data: Any) -> CorpusFolder | None:
@@ -71,10 +105,14 @@ def _corpus_folder(data: Any) -> CorpusFolder | None:
 
 
 def _wanted_columns(
-    options: DataOptions, fallback: DataOptions, task: Task | None, corpus: Corpus | None
+    options: DataOptions,
+    fallback: DataOptions,
+    task: Task | None,
+    corpus: Corpus | None,
+    needs_labels: bool,
 ) -> list[Wanted]:
     has_own_layout = corpus and corpus.has_layout
-    usual_text = ["text"] if task == "health" else ["text", "tweet"]  # SemEval says Tweet
+    usual_text = ["text", "posts", *["tweet"] * (task != "health")]  # SemEval says Tweet
     text = [options.text_column] if options.text_column else [fallback.text_column, *usual_text]
     label = [options.label_column] if options.label_column else [fallback.label_column, "label"]
     wanted = [
@@ -82,10 +120,13 @@ def _wanted_columns(
         Wanted.named(
             "label",
             *(["label"] if has_own_layout else label),
-            required=task == "health" or bool(task is None and options.label_column),
+            required=(task == "health" and needs_labels)
+            or bool(task != "emotion" and options.label_column),
         ),
         Wanted.named("split", "split", required=False),
     ]
+    if task != "emotion":
+        wanted += history_columns(options)
     if options.metamap:
         wanted.append(id_column(options))
     if group := options.group_column or (corpus.group_column if corpus else None):
@@ -146,22 +187,18 @@ def _describe_rows(split: str | None, table: Table) -> pd.DataFrame:
     columns: dict[str, Any] = {"text": table.texts(), "row": table.frame.index.tolist()}
     if "id" in table.roles:
         columns["id"] = table.ids()
+    if "history" in table.roles:
+        columns["user"] = table.role_cells("history")
     if table.roles.get("group"):
-        columns["group"] = _label_keys(table, "group")
+        columns["group"] = labels.label_keys(table, "group")
     frame = pd.DataFrame(columns, dtype=object).assign(file=table.name, split=split)
     if not split and table.roles["split"]:
         frame["split"] = _given_splits(table)
     return frame
 
 
-def _label_keys(table: Table, role: str) -> list[str]:
-    cells = table.cells(table.roles[role][0])
-    keys = {cell: labels.label_key(cell) for cell in set(cells)}
-    return [keys[cell] for cell in cells]
-
-
 def _given_splits(table: Table) -> list[str | None] | None:
-    splits = [SPLIT_NAMES.get(key) for key in _label_keys(table, "split")]
+    splits = [SPLIT_NAMES.get(key) for key in labels.label_keys(table, "split")]
     if not any(splits):  # a column of that name that means something else
         return None
     if None in splits:

@@ -36,6 +36,25 @@ def label_key(cell: str) -> str:
     return tidy(cell).casefold()
 
 
+def label_keys(table: Table, role: str) -> list[str]:
+    cells = table.role_cells(role)
+    keys = {cell: label_key(cell) for cell in set(cells)}
+    return [keys[cell] for cell in cells]
+
+
+def label_positions(chosen: Sequence[str] | str, names: Sequence[str]) -> list[int]:
+    """Where the labels that a user gave with --label stand among a model's."""
+    keys = list(map(label_key, names))
+    given = list(map(str, chosen if isinstance(chosen, list | tuple) else [chosen]))
+    for name in given:
+        if label_key(name) not in keys:
+            raise unknown_label("--label", name, names)
+    positions = sorted({keys.index(label_key(name)) for name in given})
+    if len(positions) in (0, len(names)):
+        raise UserError(f"--label must name some of these, but not all: {', '.join(names)}.")
+    return positions
+
+
 def class_names(tables: Sequence[Table]) -> list[str]:
     """The labels in use, each in its commonest spelling."""
     spellings: Counter[str] = Counter()

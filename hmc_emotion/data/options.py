@@ -1,13 +1,27 @@
 """How to read a user's data, and how to split it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from hmc_emotion.options import option
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class OutsideFiles:
+    """Files that a model may need but must not hold."""
+
+    lexicon: str | None = option(None, "bose: an NRC EmoLex file (default: Empath)")
+    word_vectors: str | None = option(
+        None, "bose: a fastText .bin or .vec (default: the encoder's)"
+    )
+
+    @property
+    def outside_files(self) -> dict[str, Any]:
+        return {"lexicon": self.lexicon, "word_vectors": self.word_vectors}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(OutsideFiles):
     text_column: list[str] | str | None = option(
         None, "column with the posts (default: text); several are joined, as in: title body"
     )
@@ -24,7 +38,20 @@ class ReadOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataOptions(ReadOptions):
+class DatedOptions(ReadOptions):
+    date_column: str | None = option(None, "column with the dates (default: date or created_at)")
+    date_order: Literal["day_first", "month_first"] | None = option(
+        None, "of dates such as 01/02/2024 (default: as the other dates show)"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(DatedOptions):
+    histories: bool | None = option(
+        None, "whether labels belong to users, not to posts (default: detected)"
+    )
+    user_column: str | None = option(None, "histories: column with the users (default: user)")
+    truth: str | None = option(None, "histories: eRisk's truth file (default: the one beside them)")
     label_column: str | None = option(None, "column with the labels (default: label)")
     group_column: str | None = option(
         None, "column, such as author or disease, whose values stay on one side of the split"

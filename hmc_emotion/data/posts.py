@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 import xxhash
 from numpy.typing import NDArray
 
+from hmc_emotion.data.cells import split_history
 from hmc_emotion.data.corpora import Corpus
 from hmc_emotion.data.labels import NEGATIVE_EMOTIONS, Targets, label_key, unknown_label
+from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.errors import UserError
 from hmc_emotion.storage import digest
 
@@ -29,6 +32,7 @@ class Origin:
 class Posts:
     """`frame` has each post's text, repeat key, file and row, and maybe its group and given split.
 
+    Where it has a `user`, each row is that user's history, as `post_or_history` joins it.
     `targets` holds positions in `label_names` or, for emotions, one 0/1 column for each name.
     """
 
@@ -53,6 +57,27 @@ class Posts:
     def multi_label(self) -> bool:
         return self.targets.ndim == 2
 
+    @property
+    def of_users(self) -> bool:
+        return "user" in self.frame
+
+    @property
+    def unit(self) -> str:
+        return "users" if self.of_users else "posts"
+
+    @property
+    def single(self) -> "Posts":
+        """Histories as their posts, each with its user's label. Posts as they are."""
+        return self._posts_of_users if self.of_users else self
+
+    @cached_property
+    def _posts_of_users(self) -> "Posts":
+        histories = [list(filter(None, split_history(text))) for text in self.texts]
+        posts = self.take(np.repeat(np.arange(len(self)), list(map(len, histories))))
+        texts = list(chain.from_iterable(histories))
+        frame = posts.frame.drop(columns="user").assign(text=texts, key=repeat_keys(texts))
+        return replace(posts, frame=frame)
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any text, label or their order, and with nothing else."""
@@ -65,8 +90,11 @@ class Posts:
         return replace(self, frame=self.frame.iloc[selection], targets=self.targets[selection])
 
     def among(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
-        """Which of these posts repeat a post with one of `keys`."""
-        return np.asarray(self.frame["key"].isin(keys))
+        """Which of these repeat a post with one of `keys`. A history does if most of it does."""
+        repeated = self.frame["key"].isin(keys)
+        if self.of_users and len(keys):
+            repeated |= self.single.frame["key"].isin(keys).groupby(level=0).mean() > 0.5
+        return np.asarray(repeated)
 
     def ids_and_texts(self) -> Iterator[tuple[str, str]]:
         """Of every row that was read, usable or not."""

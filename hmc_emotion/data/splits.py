@@ -109,8 +109,8 @@ def _without_overlap(posts: Posts, held_out: list[Posts], role: str) -> Posts:
         groups = set().union(*(part.frame["group"] for part in held_out)) - {""}
         if (shared := posts.frame["group"].isin(groups).to_numpy()).any():
             raise UserError(
-                f"{posts.place(int(shared.argmax()))}: its group is also in a held-out split. "
-                "Mend the splits, or leave out --group_column."
+                f"{posts.place(int(shared.argmax()))}: its {'user' if posts.of_users else 'group'} "
+                "is also in a held-out split. Move all its rows to one split."
             )
     keys = np.concatenate([part.keys for part in held_out])
     return without_posts(posts, keys, f"of {role} data that repeated a held-out post")

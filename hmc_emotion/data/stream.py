@@ -61,4 +61,4 @@ def open_stream(
 def text_column(options: ReadOptions, fallback: ReadOptions) -> Wanted:
     if options.text_column:
         return Wanted.named("text", options.text_column)
-    return Wanted.named("text", fallback.text_column, "text")
+    return Wanted.named("text", fallback.text_column, "text", "posts")

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import xxhash
 
 from hmc_emotion.data import limits
-from hmc_emotion.data.cells import CHUNK_ROWS, cell_text, clean_text, in_chunks
+from hmc_emotion.data.cells import CHUNK_ROWS, cell_text, in_chunks, post_or_history
 from hmc_emotion.data.columns import Wanted, count_roles
 from hmc_emotion.data.delimited import read_delimited, rough_cells
 from hmc_emotion.data.files import InputFile
@@ -42,6 +42,10 @@ class Table:
     def cells(self, column: str) -> list[str]:
         return list(map(cell_text, self.frame[column].tolist()))
 
+    def role_cells(self, role: str) -> list[str]:
+        """Empty cells if no column plays the role."""
+        return self.cells(self.roles[role][0]) if self.roles.get(role) else [""] * len(self.frame)
+
     def ids(self) -> list[str]:
         """Each post's id; in a table without any, a hash of its text."""
         if self.roles["id"]:
@@ -49,8 +53,8 @@ class Table:
         return [xxhash.xxh3_64_hexdigest(text.encode()) for text in self.texts()]
 
     def texts(self) -> list[str]:
-        """Each row's post, with several text columns joined. Empty where there is none."""
-        columns = [map(clean_text, self.cells(column)) for column in self.roles["text"]]
+        """Each row's post or history, with several text columns joined; empty if none."""
+        columns = [map(post_or_history, self.frame[name].tolist()) for name in self.roles["text"]]
         return ["\n".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
 
 

@@ -16,7 +16,7 @@ _EFFICIENCY = {torch.bfloat16: 0.4, torch.float32: 0.7}
 
 
 def training_seconds(job: Job) -> float:
-    settings, train = job.settings, job.splits.train
+    settings, train = job.settings, job.splits.train.single
     if "num_train_epochs" not in settings.trainer:  # a classical method, on cached embeddings
         return len(train) * _CLASSICAL_SECONDS_PER_POST
     epochs = settings.trainer["num_train_epochs"]

@@ -41,7 +41,11 @@ def search_space(space: str | Path | Mapping[str, Any], job: Job) -> Space:
     unused = METHOD_SPECIFIC - METHODS[job.settings.method].uses
     if space in ("default", "paper"):
         if "regularization" not in unused:  # a classical method, for which the paper has no space
-            built_in: Space = {"regularization": FloatDistribution(0.01, 100, log=True)}
+            built_in: Space = {
+                "regularization": FloatDistribution(0.01, 100, log=True),
+                "selected_features": IntDistribution(300, 30_000, log=True),
+                "ngram": IntDistribution(1, 3),
+            }
         else:
             built_in = _PAPER if space == "paper" else _around_defaults(job)
         fixed = unused | job.settings.given.keys()

@@ -24,6 +24,9 @@ _PATH_SETTINGS = {
     "encoder",
     "texts",
     "terms",
+    "lexicon",
+    "word_vectors",
+    "truth",
     "metamap",
     "space",
 }

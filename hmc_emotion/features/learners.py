@@ -28,11 +28,11 @@ class Examples:
 
 
 def joined(blocks: Sequence[Any]) -> Any:
-    """Side by side; sparse only where hashed words make it wide."""
+    """Side by side; sparse only where n-grams make it wide."""
     matrix = sparse.hstack(
         [sparse.csr_matrix(block) for block in blocks], format="csr", dtype=np.float32
     )
-    return matrix.toarray() if matrix.shape[1] < 5_000 else matrix
+    return matrix.toarray() if matrix.shape[1] < 2_000 else matrix
 
 
 def logits(arrays: Arrays, features: Any) -> Array:

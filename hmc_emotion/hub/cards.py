@@ -34,7 +34,7 @@ def write_card(folder: Path) -> None:
 def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
     """Without `metrics`, as for a model that was trained elsewhere, the card claims no scores."""
     run, scores = metrics.get("run", {}), _reportable_scores(metrics)
-    sources = [*run.get("base_models", ()), *run.get("data", ())]
+    sources = [*run.get("base_models", ()), *run.get("data", ()), *run.get("other_sources", ())]
     if run.get("vocabulary") not in (None, "bundled terms"):
         sources.append({"licence": None})
     title = (

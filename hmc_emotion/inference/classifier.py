@@ -1,21 +1,26 @@
 """What every loaded model can do, whatever computes it."""
 
+import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hmc_emotion.data.cells import cell_text, clean_text
+from hmc_emotion.data.cells import NEXT_POST, post_or_history, split_history
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import Array, decide
+from hmc_emotion.model_folder import fingerprint
 
 BLOCK_POSTS = 2_048
 
 
 class Classifier(ABC):
     """Labels posts. A post without text gets the label None and NaN probabilities.
+
+    In place of a post, a list of posts is one user's history.
 
     ```python
     classifier = hmc_emotion.load("runs/demo")
@@ -25,9 +30,8 @@ class Classifier(ABC):
     """
 
     folder: Path | None = None  # where it was loaded from
-    source: tuple[str, str | None] | None = (
-        None  # the MODEL and revision that another machine needs
-    )
+    source: tuple[str, str | None] | None = None  # MODEL and revision, for another machine
+    outside_files: Mapping[str, Any] = {}  # see `OutsideFiles`
     can_use_gpu = False
     speed_advice = ""  # for a job that will take hours
 
@@ -45,29 +49,63 @@ class Classifier(ABC):
         """For a model trained on MetaMap's output: that output for these (id, text) pairs."""
         raise UserError("This model was not trained on MetaMap's output. Leave out --metamap.")
 
-    def outputs(self, texts: Iterable[str | None]) -> Array:
+    def outputs(self, texts: Iterable[Any]) -> Array:
         """One row per post: the probabilities of `labels`, then of `emotion_labels`."""
-        cleaned = [
-            clean_text(cell_text(text)) for text in ([texts] if isinstance(texts, str) else texts)
+        cleaned = list(map(post_or_history, [texts] if isinstance(texts, str) else texts))
+        posts = [text for text in dict.fromkeys(cleaned) if text and NEXT_POST not in text]
+        histories = [text for text in dict.fromkeys(cleaned) if NEXT_POST in text]
+        parts = [
+            *map(self._compute, _blocks(posts)),
+            *self.running_outputs(map(split_history, histories)),
+            np.full((1, len(self.labels) + len(self.emotion_labels)), np.nan),  # for no text
         ]
-        distinct = [text for text in dict.fromkeys(cleaned) if text]
-        blocks = (
-            distinct[start : start + BLOCK_POSTS] for start in range(0, len(distinct), BLOCK_POSTS)
-        )
-        no_text = np.full((1, len(self.labels) + len(self.emotion_labels)), np.nan)
-        computed = np.concatenate([*map(self._compute, blocks), no_text], dtype=np.float32)
-        rows = {text: row for row, text in enumerate(distinct)}
-        return computed[[rows.get(text, -1) for text in cleaned]]
+        rows = {text: row for row, text in enumerate([*posts, *histories])}
+        return np.concatenate(parts, dtype=np.float32)[[rows.get(text, -1) for text in cleaned]]
 
-    def predict_proba(self, texts: Iterable[str | None]) -> Array:
+    def evidence(self, posts: Sequence[str]) -> Array:
+        """A row for each post. The sum of a history's rows is all that `from_evidence` needs."""
+        outputs = self.outputs(posts)
+        return np.column_stack([np.nan_to_num(outputs), ~np.isnan(outputs[:, 0])]).astype(float)
+
+    def from_evidence(self, totals: Array) -> Array:
+        """Unless a model knows better, the mean of the posts' probabilities."""
+        means: Array = totals[:, :-1] / np.where(totals[:, -1:], totals[:, -1:], np.nan)
+        return means
+
+    def running_outputs(
+        self, histories: Iterable[Sequence[str]], every: int | None = None
+    ) -> Iterator[Array]:
+        """In blocks, a row for each history at each of its `decision_points`."""
+
+        def steps() -> Iterator[tuple[str, int, bool]]:
+            for history in histories:
+                points = set(decision_points(len(history), every))
+                yield from ((post, k, k in points) for k, post in enumerate(history, start=1))
+
+        earlier = None
+        for block in _blocks(steps()):
+            posts, positions, is_due = zip(*block, strict=True)
+            totals = self.evidence(posts)
+            for total, k in zip(totals, positions, strict=True):
+                if k > 1:
+                    total += earlier
+                earlier = total
+            if any(is_due):
+                yield self.from_evidence(totals[list(is_due)])
+
+    def fingerprint(self) -> str:
+        """Equal only for models that give the same answers."""
+        return fingerprint(self.folder) if self.folder else uuid.uuid4().hex
+
+    def predict_proba(self, texts: Iterable[Any]) -> Array:
         """[posts, labels], in the order of `labels`."""
         return self.outputs(texts)[:, : len(self.labels)]
 
-    def predict_emotions(self, texts: Iterable[str | None]) -> Array:
+    def predict_emotions(self, texts: Iterable[Any]) -> Array:
         """[posts, emotions] from a multi-task model, in the order of `emotion_labels`."""
         return self.outputs(texts)[:, len(self.labels) :]
 
-    def predict(self, texts: Iterable[str | None]) -> list[Any]:
+    def predict(self, texts: Iterable[Any]) -> list[Any]:
         """Each post's label; from an emotion model, a list of them."""
         return _names(self.predict_proba(texts), self.labels, self.multi_label)
 
@@ -85,6 +123,17 @@ class Classifier(ABC):
                 f"emotion_{name}": emotions[:, k] for k, name in enumerate(self.emotion_labels)
             }
         return columns
+
+
+def decision_points(posts: int, every: int | None) -> list[int]:
+    """After every so many posts of a history, and at its end."""
+    return [*range(every or posts, posts, every or posts), posts] if posts else []
+
+
+def _blocks(items: Iterable[Any]) -> Iterator[list[Any]]:
+    rest = iter(items)
+    while block := list(islice(rest, BLOCK_POSTS)):
+        yield block
 
 
 def _names(probabilities: Array, names: Sequence[str], multi_label: bool) -> list[Any]:

@@ -62,11 +62,7 @@ class FeatureClassifier(Classifier):
             write_text(folder / TERMS, json.dumps(terms))
         if words := self.transformers.get("tfidf"):
             arrays["idf"] = words.idf_
-        save_file(
-            {name: np.ascontiguousarray(each) for name, each in arrays.items()},
-            folder / CLASSICAL_WEIGHTS,
-        )
-        write_text(folder / CONFIG, json.dumps(config, indent=2))
+        save_classical(folder, config, arrays)
 
     @classmethod
     def load(
@@ -84,6 +80,12 @@ class FeatureClassifier(Classifier):
             return cls(config, {kind: restore[kind]() for kind in config["features"]}, arrays)
         except (OSError, KeyError, json.JSONDecodeError, SafetensorError) as error:
             raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
+
+
+def save_classical(folder: Path, config: Mapping[str, Any], arrays: learners.Arrays) -> None:
+    contiguous = {name: np.ascontiguousarray(each) for name, each in arrays.items()}
+    save_file(contiguous, folder / CLASSICAL_WEIGHTS)
+    write_text(folder / CONFIG, json.dumps(config, indent=2))
 
 
 def _matcher(folder: Path) -> MatchedConcepts:

@@ -5,12 +5,10 @@ computes into a journal, and the third joins the two into the output, which appe
 """
 
 import tempfile
-import time
-import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,13 +26,10 @@ from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import training_columns
 from hmc_emotion.inference.journal import Journal, journal_for
 from hmc_emotion.inference.loading import load
-from hmc_emotion.inference.streaming import outputs_in_blocks
-from hmc_emotion.model_folder import fingerprint
-from hmc_emotion.notices import count, notice, progress
+from hmc_emotion.inference.streaming import fill_journal
+from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build, convert
 from hmc_emotion.storage import digest, file_digest
-
-_SLOW_SECONDS = 2 * 3600
 
 
 @dataclass(frozen=True)
@@ -64,7 +59,7 @@ def predict(
     read_options = build(ReadOptions, options)
     engine = convert("engine", engine, Literal["local", "ray"])
     check_output(output, input_paths(posts))
-    classifier = load(model)
+    classifier = load(model, **read_options.outside_files)
     wanted = [text_column(read_options, training_columns(classifier))]
     metamap = as_tuple(read_options.metamap)
     wanted += [id_column(read_options)] if metamap else []
@@ -78,11 +73,10 @@ def predict(
         beside = Path(scratch, "output") if str(output) == STANDARD_STREAM else Path(output)
         if metamap:
             classifier.use_metamap(metamap, stream.ids_and_texts())
-        job = digest(
-            survey.fingerprint, _model_fingerprint(classifier), file_digest(*map(Path, metamap))
-        )
+        job = digest(survey.fingerprint, classifier.fingerprint(), file_digest(*map(Path, metamap)))
         with journal_for(beside, job, classifier.outputs([]).shape[1]) as journal:
-            _compute(classifier, stream, survey, journal, engine)
+            texts = chain.from_iterable(chunk.texts() for chunk in stream)
+            fill_journal(journal, classifier, texts, survey.rows, engine)
             write_table(partial(_labelled_chunks, classifier, stream, survey, journal), output)
     if survey.empty_rows:
         notice(f"No text, and so an empty prediction, in {count(survey.empty_rows, 'row')}.")
@@ -106,37 +100,6 @@ def _survey(stream: Stream, for_workbook: bool) -> Survey:
 
 def _joined(texts: Iterable[str]) -> bytes:
     return "".join(f"{text}\0" for text in texts).encode()
-
-
-def _model_fingerprint(classifier: Classifier) -> str:
-    if classifier.folder is None:
-        return uuid.uuid4().hex
-    return fingerprint(classifier.folder)
-
-
-def _compute(
-    classifier: Classifier, stream: Stream, survey: Survey, journal: Journal, engine: str
-) -> None:
-    done, started, advised = len(journal), time.monotonic(), False
-    if done:
-        notice(f"Resuming after {count(done, 'row')}.")
-    texts = islice(chain.from_iterable(chunk.texts() for chunk in stream), done, survey.rows)
-    if engine == "ray":
-        from hmc_emotion.inference.ray_engine import outputs_on_ray
-
-        blocks = outputs_on_ray(classifier, texts)
-    else:
-        blocks = outputs_in_blocks(classifier, texts)
-    with progress("Labelling", survey.rows, "post", done) as bar:
-        for block in blocks:
-            journal.append(block)
-            bar.update(len(block))
-            seconds = (
-                (time.monotonic() - started) / (len(journal) - done) * (survey.rows - len(journal))
-            )
-            if seconds > _SLOW_SECONDS and not advised:
-                advised = True
-                notice(f"About {seconds / 3600:.0f} hours to go. {classifier.speed_advice}")
 
 
 def _labelled_chunks(

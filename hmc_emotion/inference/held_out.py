@@ -31,9 +31,13 @@ def training_columns(classifier: Classifier) -> DataOptions:
     )
 
 
-def load_posts_for(classifier: Classifier, data: Any, options: DataOptions) -> Posts:
+def load_posts_for(
+    classifier: Classifier, data: Any, options: DataOptions, likely_text_column: Any = None
+) -> Posts:
+    columns = training_columns(classifier)
+    columns = replace(columns, text_column=likely_text_column or columns.text_column)
     task: Any = "emotion" if classifier.multi_label else "health"
-    posts = load_posts(data, options, task, training_columns(classifier))
+    posts = load_posts(data, options, task, columns)
     if options.metamap:
         classifier.use_metamap(as_tuple(options.metamap), posts.ids_and_texts())
     if (

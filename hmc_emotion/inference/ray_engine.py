@@ -20,8 +20,8 @@ _WINDOW_POSTS = 500_000
 
 
 class Labeller:
-    def __init__(self, model: str, revision: str | None, device: str | None) -> None:
-        self.classifier = load(model, revision, device=device)
+    def __init__(self, model: str, revision: str | None, device: str | None, **files: Any) -> None:
+        self.classifier = load(model, revision, device=device, **files)
 
     def __call__(self, batch: pa.Table) -> dict[str, Array]:
         return {"outputs": self.classifier.outputs(batch["text"].to_pylist())}
@@ -42,6 +42,7 @@ def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Arr
             labelled = posts.map_batches(
                 Labeller,
                 fn_constructor_args=(*classifier.source, None if on_gpu else "cpu"),
+                fn_constructor_kwargs=dict(classifier.outside_files),
                 batch_format="pyarrow",
                 batch_size=None,
                 compute=ray.data.ActorPoolStrategy(

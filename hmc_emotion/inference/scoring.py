@@ -33,13 +33,13 @@ def evaluate(
     data_options = build(DataOptions, options)
     if errors:
         check_output(errors, [data] if isinstance(data, str | Path) else [])
-    classifier = load(model)
+    classifier = load(model, **data_options.outside_files)
     posts = unseen_posts(classifier, load_posts_for(classifier, data, data_options))
     outputs = outputs_with_progress(classifier, posts.texts, "Scoring")
     probabilities = outputs[:, : len(classifier.labels)]
     if errors:
         _write_errors(classifier, posts, outputs, errors)
-    return report(posts.targets, probabilities, classifier.labels)
+    return report(posts.targets, probabilities, classifier.labels) | {"unit": posts.unit}
 
 
 def outputs_with_progress(classifier: Classifier, texts: list[str], description: str) -> Array:
@@ -60,7 +60,9 @@ def _write_errors(classifier: Classifier, posts: Posts, outputs: Array, path: st
         if posts.multi_label
         else names[targets].tolist()
     )
-    rows = posts.frame.loc[wrong, ["row", "text"]].reset_index(drop=True)
+    rows = posts.frame.loc[wrong, ["row", "user" if posts.of_users else "text"]].reset_index(
+        drop=True
+    )
     write_table(
         pd.concat(
             [rows.assign(label=truth), pd.DataFrame(classifier.columns(outputs[wrong]))], axis=1

@@ -1,6 +1,7 @@
 """Probabilities for a stream of posts, a block at a time, in flat memory."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
@@ -10,8 +11,38 @@ from cachetools import LRUCache
 
 from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
+from hmc_emotion.inference.journal import Journal
+from hmc_emotion.notices import count, notice, progress
 
 _REMEMBERED_POSTS = 50_000
+_SLOW_SECONDS = 2 * 3600
+
+
+def fill_journal(
+    journal: Journal,
+    classifier: Classifier,
+    texts: Iterable[str],
+    total: int,
+    engine: str = "local",
+) -> None:
+    """Append the outputs of the first `total` texts, less those that the journal has."""
+    done, started, advised = len(journal), time.monotonic(), False
+    if done:
+        notice(f"Resuming after {count(done, 'row')}.")
+    if engine == "ray":
+        from hmc_emotion.inference.ray_engine import outputs_on_ray
+
+        blocks = outputs_on_ray(classifier, islice(texts, done, total))
+    else:
+        blocks = outputs_in_blocks(classifier, islice(texts, done, total))
+    with progress("Labelling", total, "post", done) as bar:
+        for block in blocks:
+            journal.append(block)
+            bar.update(len(block))
+            seconds = (time.monotonic() - started) / (len(journal) - done) * (total - len(journal))
+            if seconds > _SLOW_SECONDS and not advised:
+                advised = True
+                notice(f"About {seconds / 3600:.0f} hours to go. {classifier.speed_advice}")
 
 
 def outputs_in_blocks(classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:

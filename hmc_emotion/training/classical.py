@@ -1,142 +1,60 @@
-"""The method `features`: fixed features of each post, and a classical classifier."""
+"""What the methods that need no Trainer share: their settings, learning and calibration."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
-from hmc_emotion.data.options import as_tuple
+from hmc_emotion.data.posts import Posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.calibration import fit_temperature
-from hmc_emotion.evaluation.scores import summary
-from hmc_emotion.features.concepts import MatchedConcepts, MetaMapConcepts
-from hmc_emotion.features.embeddings import EncoderEmbeddings
-from hmc_emotion.features.learners import LEARNERS, Examples
-from hmc_emotion.features.metamap import concepts_by_text
-from hmc_emotion.features.words import HashedTfidf
-from hmc_emotion.inference.feature_classifier import FeatureClassifier
-from hmc_emotion.model_folder import DEFAULT_ENCODER, stamp
+from hmc_emotion.evaluation.scores import Array, summary
+from hmc_emotion.features.learners import LEARNERS, Arrays, Examples
 from hmc_emotion.notices import notice
 from hmc_emotion.pretrained import best_device
-from hmc_emotion.storage import digest
 from hmc_emotion.training import hardware
-from hmc_emotion.training.heads import task_config
-from hmc_emotion.training.job import Fitted, Job, Method
-from hmc_emotion.training.records import public_value
-
-_KINDS = ("embeddings", "concepts", "tfidf")
+from hmc_emotion.training.job import Fitted, Job
 
 
-def _prepare(job: Job) -> Job:
+def without_trainer_settings(job: Job) -> Job:
     settings = job.settings
-    asked = set(re.findall(r"[^,+\s]+", " ".join(as_tuple(settings.features)))) or set(_KINDS[:2])
-    for unknown in asked - set(_KINDS):
-        raise UserError(f"Unknown feature {unknown!r}. Choose from {', '.join(_KINDS)}.")
-    if (settings.metamap or settings.terms) and "concepts" not in asked:
-        raise UserError("--metamap and --terms are for concepts. Add concepts to --features.")
-    if settings.metamap and settings.terms:
-        raise UserError("Give only one of --metamap and --terms.")
     if absent := [name for name, rows in job.splits.train.label_counts().items() if not rows]:
         raise UserError(f"{job.posts.origin.name} has no training post labelled {absent[0]!r}.")
-    if ignored := sorted(
-        settings.trainer.keys() & settings.given.keys() - {"seed", "hub_revision"}
-    ):
-        notice(f"Not used by this features run: --{', --'.join(ignored)}.")
-
+    ignored = sorted(settings.trainer.keys() & settings.given.keys() - {"seed", "hub_revision"})
+    if ignored:
+        notice(f"Not used by this {settings.method} run: --{', --'.join(ignored)}.")
     settled = replace(
         settings,
-        features=[kind for kind in _KINDS if kind in asked],
         class_weights=settings.class_weights is not False,
         trainer={"seed": settings.trainer.get("seed", 42)},
         given={name: value for name, value in settings.given.items() if name not in ignored},
     )
-    job = replace(job, settings=settled)
-    if "embeddings" in asked:
-        encoder = job.shelf.encoder(settings.encoder or DEFAULT_ENCODER)
-        settled = replace(
-            settled, encoder=encoder.name, max_length=encoder.max_length(settings.max_length)
-        )
-        job = replace(job, settings=settled, encoder=encoder).without_posts_seen_earlier()
-    if "concepts" in asked:
-        job = replace(job, other_inputs={"concepts": _concepts(job)[1]})
-    return job
+    return replace(job, settings=settled)
 
 
-def _concepts(job: Job) -> tuple[Any, str]:
-    """The transformer, and a fingerprint of what it knows."""
-    settings = job.settings
+def learn(
+    job: Job, learner: str, blocks: Mapping[str, Any], posts: Posts, strength: float = 1
+) -> Arrays:
+    settings, weights = job.settings, np.ones(len(posts))
+    if settings.class_weights:
+        weights = compute_sample_weight("balanced", posts.targets)
+    examples = Examples(blocks, posts.targets, weights)
+    return LEARNERS[learner](examples, strength * settings.regularization, settings.trainer["seed"])
 
-    def read() -> tuple[Any, str]:
-        if settings.metamap:
-            known = concepts_by_text(as_tuple(settings.metamap), job.posts.ids_and_texts())
-            return MetaMapConcepts(known), digest(
-                {text: sorted(types) for text, types in known.items()}
-            )
-        matcher = MatchedConcepts(settings.terms).fit()
-        return matcher, digest({term: sorted(types) for term, types in matcher.terms_.items()})
 
-    return job.shelf.get(
-        ("concepts", settings.metamap, settings.terms, job.posts.fingerprint), read
+def calibrated(
+    job: Job, classifier: Any, logits: Array, posts: Posts, facts: dict[str, Any]
+) -> Fitted:
+    """With the temperature that suits these logits of the validation `posts`."""
+    temperature = classifier.config["temperature"] = fit_temperature(logits, posts.targets)
+    validation = job.splits.validation
+    predictions = (logits if posts is validation else classifier.outputs(validation.texts)).argmax(
+        1
     )
-
-
-def _transformer(job: Job, kind: str) -> Any:
-    settings = job.settings
-    if kind == "concepts":
-        return _concepts(job)[0]
-    if kind == "tfidf":
-        return HashedTfidf().fit(job.splits.train.texts)
-    embeddings = EncoderEmbeddings(str(settings.encoder), settings.max_length, settings.masking)
-    return job.shelf.get(embeddings.get_params(), embeddings.fit)
-
-
-def _fit(job: Job, folder: Path) -> Fitted:
-    settings, train, validation = job.settings, job.splits.train, job.splits.validation
-    transformers = {kind: _transformer(job, kind) for kind in as_tuple(settings.features)}
-    examples = Examples(
-        {kind: each.transform(train.texts) for kind, each in transformers.items()},
-        train.targets,
-        compute_sample_weight("balanced", train.targets)
-        if settings.class_weights
-        else np.ones(len(train)),
+    score = summary(validation.targets, predictions, len(classifier.labels))["macro_f1"]
+    machine = {"hardware": hardware.describe(best_device()), "processes": 1}
+    return Fitted(
+        classifier, classifier.save, score, {"temperature": temperature, **machine, **facts}
     )
-    arrays = LEARNERS[settings.classifier](
-        examples, settings.regularization, settings.trainer["seed"]
-    )
-    config = {
-        "model_type": "hmc-features",
-        "hmc_emotion": stamp("features") | {"runtime": "sklearn"},
-        **task_config(train.label_names, multi_label=False),
-        "features": list(transformers),
-        "classifier": settings.classifier,
-        "uses_metamap": bool(settings.metamap),
-    }
-    classifier = FeatureClassifier(config, transformers, arrays)
-    logits = classifier.logits(validation.texts)
-    classifier.config["temperature"] = fit_temperature(logits, validation.targets)
-    facts = {
-        "temperature": classifier.config["temperature"],
-        "hardware": hardware.describe(best_device()),
-        "processes": 1,
-    }
-    if "concepts" in transformers:
-        facts["vocabulary"] = (
-            "MetaMap" if settings.metamap else public_value(settings.terms) or "bundled terms"
-        )
-    score = summary(validation.targets, logits.argmax(axis=1), len(train.label_names))["macro_f1"]
-    return Fitted(classifier, classifier.save, score, facts)
-
-
-FEATURES = Method(
-    about="a classical classifier on a frozen encoder's embeddings, medical concepts or tf-idf",
-    citation="Roitero et al. Twitter goes to the Doctor.",
-    prepare=_prepare,
-    fit=_fit,
-    uses=frozenset(
-        {"encoder", "max_length", "masking", "class_weights"}
-        | {"features", "classifier", "regularization", "terms", "metamap", "id_column"}
-    ),
-)

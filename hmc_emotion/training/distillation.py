@@ -16,7 +16,7 @@ from hmc_emotion.data.stream import Sources, open_stream, text_column
 from hmc_emotion.encoders import Checkpoint
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import Array, decide, summary
-from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
+from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import (
     inherited_splits,
     load_posts_for,
@@ -25,8 +25,9 @@ from hmc_emotion.inference.held_out import (
 )
 from hmc_emotion.inference.journal import journal_for
 from hmc_emotion.inference.loading import load
+from hmc_emotion.inference.streaming import fill_journal
 from hmc_emotion.models import MultiTaskBert
-from hmc_emotion.notices import count, notice, progress
+from hmc_emotion.notices import count, notice
 from hmc_emotion.options import convert
 from hmc_emotion.storage import digest
 from hmc_emotion.training.execution import Run, execute
@@ -63,13 +64,13 @@ def distill(
         values: As for `train`.
     """
     settings = make_settings("distill", {"data": data, "output_dir": output_dir, **values}, config)
-    for name in sorted(METHOD_SPECIFIC - _USES | _TEACHER_DECIDES):
+    for name in sorted(METHOD_SPECIFIC - _USES - settings.outside_files.keys() | _TEACHER_DECIDES):
         value, default = getattr(settings, name), getattr(Settings, name)
         if type(value) is not type(default) or value != default:
             raise UserError(f"--{name} does not apply to `distill`.")
     if settings.data is None or process_count() > 1:
         raise UserError("`distill` needs --data, and runs in one process.")
-    folder, teacher = required_output_dir(settings), load(model)
+    folder, teacher = required_output_dir(settings), load(model, **settings.outside_files)
     if teacher.folder and folder.exists() and folder.samefile(teacher.folder):
         raise UserError("A student cannot replace its teacher. Choose another --output_dir.")
     check_free(folder, settings.overwrite_output_dir)
@@ -100,7 +101,7 @@ def distill(
         teacher=Checkpoint(model),
         other_inputs={"unlabelled": digest(extra)},
     )
-    job = with_encoder(job, posts=len(splits.train) + len(extra))
+    job = with_encoder(job, posts=len(splits.train.single) + len(extra))
     check_hub(settings)
     facts = {"teacher": public_value(str(model)), "unlabelled_posts": len(extra)}
     facts |= {
@@ -142,7 +143,7 @@ def _sample(
 def _fit(
     teacher: Classifier, extra: list[str], facts: dict[str, Any], job: Job, folder: Path
 ) -> Fitted:
-    train, validation, start = job.splits.train, job.splits.validation, job.encoder
+    train, validation, start = job.splits.train.single, job.splits.validation, job.encoder
     assert start
     texts, labels = [*train.texts, *extra], len(teacher.labels)
     # The journal outlives a kill, so the teacher runs once however often training is resumed.
@@ -150,10 +151,7 @@ def _fit(
         folder / "teacher", digest(job.fingerprints), labels + len(teacher.emotion_labels)
     ) as journal:
         asked = [*texts, *validation.texts]
-        with progress("Asking the teacher", len(asked), "post", len(journal)) as bar:
-            while block := asked[len(journal) : len(journal) + BLOCK_POSTS]:
-                journal.append(teacher.outputs(block))
-                bar.update(len(block))
+        fill_journal(journal, teacher, asked, len(asked))
         answers, on_validation = np.split(journal.read(0, len(asked)), [len(texts)])
         columns = {
             "input_ids": tokens_for(job).of(texts),

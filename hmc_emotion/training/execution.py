@@ -9,6 +9,7 @@ import numpy as np
 
 from hmc_emotion.data.seen import read_hashes, write_hashes
 from hmc_emotion.data.splits import Splits
+from hmc_emotion.evaluation.moments import Moments
 from hmc_emotion.evaluation.scores import report
 from hmc_emotion.hub.cards import write_card
 from hmc_emotion.inference.classifier import Classifier
@@ -46,8 +47,10 @@ def finish(
     metrics |= _emotion_scores(fitted.classifier, job.auxiliary)
     metrics["run"] = public_record(job, method, facts)
     earlier = [read_hashes(start.folder, ["train", "earlier"]) for start in job.lineage]
-    earlier.append(job.auxiliary.train.keys if job.auxiliary else np.array([], np.uint64))
-    keys = {name: part.keys for name, part in job.splits.parts.items()}
+    earlier.append(job.auxiliary.train.single.keys if job.auxiliary else np.array([], np.uint64))
+    keys = {
+        name: np.union1d(part.keys, part.single.keys) for name, part in job.splits.parts.items()
+    }
     with staged(folder) as staging:
         fitted.save(staging)
         metrics["run"]["fingerprints"] = job.fingerprints | {"weights": weights_digest(staging)}
@@ -59,10 +62,13 @@ def finish(
 
 
 def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
-    labels, scores = classifier.labels, {}
+    labels, scores, held_out = classifier.labels, {}, []
     for name, posts in (("validation", splits.validation), ("test", splits.test)):
         outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
         scores[name] = report(posts.targets, outputs[:, : len(labels)], labels)
+        held_out.append((posts.targets, outputs[:, : len(labels)]))
+    if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
+        scores["held_out"] = Moments.of(*map(np.concatenate, zip(*held_out, strict=True))).record()
     return scores
 
 

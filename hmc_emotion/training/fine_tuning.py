@@ -33,7 +33,9 @@ def with_encoder(job: Job, epochs: int = 3, posts: int | None = None) -> Job:
     if settings.preset == "paper" and corpus and corpus.paper_batch_size:
         batch = "per_device_train_batch_size"
         trainer[batch] = settings.given.get(batch, corpus.paper_batch_size)
-    trainer = schedule(trainer, posts or len(job.splits.train), encoder.config.hidden_size, epochs)
+    trainer = schedule(
+        trainer, posts or len(job.splits.train.single), encoder.config.hidden_size, epochs
+    )
     training_arguments(trainer, ".", padding_free=True)  # refuses what does not fit together
     job = replace(job, encoder=encoder)
     max_length = min(start.max_length(settings.max_length) for start in job.starting_points)
@@ -57,8 +59,9 @@ def fine_tune(
     emotion_dataset: Any = None,
 ) -> Fitted:
     """Train the model that `build_model` makes from the task's configuration entries."""
-    settings, splits, tokens = job.settings, job.splits, tokens_for(job)
-    share_cut = tokens.share_cut(job.posts.texts)
+    settings, tokens = job.settings, tokens_for(job)
+    train, validation = job.splits.train.single, job.splits.validation.single
+    share_cut = tokens.share_cut(job.posts.single.texts)
     notice(f"Posts cut at {settings.max_length} tokens: {share_cut:.1%}.")
     set_seed(settings.trainer["seed"])
     task = task_config(job.posts.label_names, job.posts.multi_label)
@@ -66,7 +69,7 @@ def fine_tune(
         task[special] = getattr(tokens.tokenizer, special)
     model = build_model(**task, hmc_emotion=stamp(settings.method))
     if job.posts.multi_label:
-        start_at_base_rates(last_layer(model), splits.train)
+        start_at_base_rates(last_layer(model), train)
     args = training_arguments(settings.trainer, folder, bool(supported_encoders(model)))
     model.to(args.device)
 
@@ -77,12 +80,11 @@ def fine_tune(
     trainer = HealthTrainer(
         model,
         args,
-        train_dataset=train_dataset
-        or tokens.dataset(splits.train, **extra_columns(model, splits.train)),
-        eval_dataset=tokens.dataset(splits.validation, **extra_columns(model, splits.validation)),
+        train_dataset=train_dataset or tokens.dataset(train, **extra_columns(model, train)),
+        eval_dataset=tokens.dataset(validation, **extra_columns(model, validation)),
         data_collator=Collator(tokens.tokenizer),
         processing_class=tokens.tokenizer,
-        class_weights=_class_weights(splits.train) if settings.class_weights else None,
+        class_weights=_class_weights(train) if settings.class_weights else None,
         head_rate_factor=settings.head_rate_factor,
         callbacks=[*callbacks, *([Report(job.listener)] if job.listener else [])],
         emotion_dataset=emotion_dataset,
@@ -92,7 +94,7 @@ def fine_tune(
     trainer.accelerator.free_memory()
 
     classifier = TorchClassifier(model, tokens.tokenizer)
-    temperature, score = _calibrate(classifier, splits.validation)
+    temperature, score = _calibrate(classifier, job.splits.validation)
     facts = {
         "max_length": settings.max_length,
         "share_cut": share_cut,
@@ -115,13 +117,14 @@ def _class_weights(posts: Posts) -> torch.Tensor:
 
 
 def _calibrate(classifier: TorchClassifier, validation: Posts) -> tuple[float, float]:
-    """Fit the temperature and fold it in. Returns it with the macro-F1, which it cannot change."""
-    logits = classifier.logits(validation.texts)[:, : len(classifier.labels)]
+    """Fit the temperature and fold it in. Returns it with the validation macro-F1."""
+    logits = classifier.logits(validation.single.texts)[:, : len(classifier.labels)]
     if not np.isfinite(logits).all():
         raise DivergedError
-    temperature = fit_temperature(logits, validation.targets)
+    temperature = fit_temperature(logits, validation.single.targets)
     divide_logits(last_layer(classifier.model), temperature)
-    predictions = decide(
-        np.exp(log_probabilities(logits, validation.multi_label)), validation.multi_label
-    )
+    probabilities = np.exp(log_probabilities(logits, validation.multi_label))
+    if validation.of_users:
+        probabilities = classifier.predict_proba(validation.texts)
+    predictions = decide(probabilities, validation.multi_label)
     return temperature, summary(validation.targets, predictions, logits.shape[1])["macro_f1"]

@@ -15,7 +15,8 @@ from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.models import FusionForSequenceClassification, MultiTaskBert
 from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.pretrained import model_inputs
-from hmc_emotion.training.classical import FEATURES
+from hmc_emotion.training.bose import BOSE
+from hmc_emotion.training.features import FEATURES
 from hmc_emotion.training.fine_tuning import fine_tune, tokens_for, with_encoder
 from hmc_emotion.training.first_stage import first_stage
 from hmc_emotion.training.heads import start_at_base_rates
@@ -183,4 +184,5 @@ METHODS = {
     "fusion": FUSION,
     "multitask": MULTITASK,
     "features": FEATURES,
+    "bose": BOSE,
 }

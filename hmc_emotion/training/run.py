@@ -28,7 +28,8 @@ def train(
     """Train a model, or resume an unfinished run, and leave it in `output_dir`.
 
     Args:
-        method: One of `baseline`, `emotion`, `intermediate`, `fusion`, `multitask` and `features`.
+        method: One of `baseline`, `emotion`, `intermediate`, `fusion`, `multitask`, `features`
+            and `bose`.
         data: A corpus name, file, folder, Hub dataset id, DataFrame or `datasets` object.
         config: A YAML file of settings, which `values` override.
         values: Any flag of `hmc-emotion train`, such as `encoder` or `learning_rate`.
@@ -43,7 +44,8 @@ def train(
     rows = {name: len(part) for name, part in job.splits.parts.items()}
     notice(
         f"Training {method} on {job.posts.origin.name} ({', '.join(job.posts.label_names)}). "
-        f"Posts: {', '.join(f'{size:,} {name}' for name, size in rows.items())}."
+        f"{job.posts.unit.title()}: "
+        f"{', '.join(f'{size:,} {name}' for name, size in rows.items())}."
     )
     run = execute(job, METHODS[method])
     publish(run, settings)

@@ -13,7 +13,9 @@ from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.options import build, convert, option, option_names, read_yaml
 from hmc_emotion.storage import check_format
 
-MethodName = Literal["baseline", "emotion", "intermediate", "fusion", "multitask", "features"]
+MethodName = Literal[
+    "baseline", "emotion", "intermediate", "fusion", "multitask", "features", "bose"
+]
 METHOD_NAMES: tuple[str, ...] = get_args(MethodName)
 Count = Annotated[int, Ge(0)]
 
@@ -60,7 +62,7 @@ class Settings(DataOptions):
         30.0, "the new head learns this many times as fast as the encoder"
     )
     class_weights: bool | None = option(
-        None, "make rare labels count as much as others (default: only for features)"
+        None, "make rare labels count as much as others (default: for features and bose)"
     )
 
     emotion_data: Any = option(None, "posts with emotions (default: goemotions)")
@@ -84,9 +86,16 @@ class Settings(DataOptions):
         "logistic_regression", "features: what learns from them"
     )
     regularization: Annotated[float, Gt(0)] = option(
-        1.0, "features: more gives a smoother classifier"
+        1.0, "features, bose: more gives a smoother classifier"
     )
     terms: str | None = option(None, "features: the matcher's term table or PubTator file")
+    bag: Literal["sub_emotions", "emotions", "words"] = option(
+        "sub_emotions", "bose: what stands for a word; the last two are the paper's baselines"
+    )
+    ngram: Annotated[int, Ge(1), Le(3)] = option(2, "bose: the longest n-grams")
+    selected_features: Annotated[int, Ge(1), Le(100_000)] = option(
+        10_000, "bose: how many n-grams chi-squared selects"
+    )
 
     split_seed: Count = option(0, "draws the split; --seed draws everything else")
     validation_seed: Count | None = option(None, "redraws the validation set, keeping the test set")
@@ -125,6 +134,7 @@ METHOD_SPECIFIC = frozenset(
     | {"emotion_data", "emotion_model", "emotions", "emotion_columns", "emotion_epochs"}
     | {"freeze_emotion_encoder", "control", "emotion_weight", "head_rate_factor"}
     | {"features", "classifier", "regularization", "terms", "metamap", "id_column"}
+    | {"bag", "lexicon", "word_vectors", "ngram", "selected_features"}
 )
 # These say where a result goes, not what it is, so no record holds them.
 DESTINATION = frozenset(

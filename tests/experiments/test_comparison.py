@@ -7,6 +7,7 @@ import yaml
 from scipy import stats
 from support.commands import ROOT
 from support.encoders import emotion_posts, health_posts
+from support.histories import users
 from support.servers import QuietHandler, serving
 
 import hmc_emotion
@@ -181,6 +182,11 @@ def write_made_up_corpora(root):
                 else {}
             )
             save(corpus.name, name, rows, **dialect)
+    for name in ("cssrs500", "empath"):
+        (root / name).mkdir()
+    people = users().replace({"label": {"1": "Ideation", "0": "Supportive"}})
+    people.to_json(root / "cssrs500/users.jsonl", orient="records", lines=True)
+    (root / "empath/categories.tsv").write_text("fear\tscared\tbed\njoy\thappy\tdisco\n")
     for part in range(3):
         frame = emotion_posts(40, part + 10)
         save(

@@ -13,11 +13,14 @@ from support.encoders import health_posts
 from transformers import AutoModel, AutoTokenizer
 
 from hmc_emotion import UserError
+from hmc_emotion.features.bags import BagOfEmotions, BagOfWords
 from hmc_emotion.features.concepts import MatchedConcepts, MetaMapConcepts
 from hmc_emotion.features.embeddings import EncoderEmbeddings
 from hmc_emotion.features.matching import Matcher
 from hmc_emotion.features.semantic_types import SEMANTIC_TYPES
+from hmc_emotion.features.sub_emotions import BagOfSubEmotions
 from hmc_emotion.features.vocabularies import read_terms
+from hmc_emotion.features.word_vectors import FastTextVectors
 from hmc_emotion.features.words import HashedTfidf
 
 # scikit-learn's other checks feed numbers, so it skips them for transformers of text.
@@ -36,7 +39,16 @@ def names(types):
 
 @pytest.mark.parametrize(
     "transformer",
-    [EncoderEmbeddings(), MatchedConcepts(), MetaMapConcepts(), HashedTfidf()],
+    [
+        EncoderEmbeddings(),
+        MatchedConcepts(),
+        MetaMapConcepts(),
+        HashedTfidf(),
+        BagOfWords(),
+        BagOfEmotions(),
+        BagOfSubEmotions(),
+        FastTextVectors(),
+    ],
     ids=repr,
 )
 def test_the_applicable_estimator_checks(transformer):

@@ -1,0 +1,49 @@
+"""The paper's five alert rules on cssrs500: each fold's model replays that fold's test users.
+
+Takes the folder of `hmc-emotion compare recipes/risk.yaml --keep_weights`.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import pandas as pd
+from harness import record
+
+import hmc_emotion
+from hmc_emotion.data.intake import load_posts
+from hmc_emotion.inference.held_out import run_record, training_splits
+from hmc_emotion.risk.metrics import erisk_scores
+from hmc_emotion.risk.replaying import feed
+from hmc_emotion.risk.rules import PAPER_RULES, Rule
+
+SHOWN = ("precision", "recall", "f1", "erde_5", "erde_50", "latency_tp", "latency_weighted_f1")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", type=Path)
+    users, folds = load_posts("cssrs500"), defaultdict(list)
+    for folder in sorted((parser.parse_args().study / "models").iterdir()):
+        classifier = hmc_emotion.load(folder)
+        run, test = run_record(classifier), training_splits(classifier, users).test
+        scorer = run["settings"].get("bag", "sub_emotions") if run["method"] == "bose" else "neural"
+        for every in (1, 5):
+            replay = feed(classifier, test, None, every)
+            for rule in map(Rule.parse, PAPER_RULES):
+                decisions = replay.decisions(rule).assign(short=replay.too_short(rule))
+                folds[scorer, every, str(rule)].append(decisions)
+    rows = []
+    for (scorer, every, rule), parts in folds.items():
+        decisions = pd.concat(parts)
+        scores = erisk_scores(decisions)
+        rows.append(
+            {"scorer": scorer, "every": every, "rule": rule, "users": len(decisions)}
+            | {"at_risk_too_short": int(decisions.query("short")["label"].sum())}
+            | {name: scores[name] and round(scores[name], 3) for name in SHOWN}
+        )
+    record("alert_rules", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,116 @@
+"""Users' histories: tables of posts or of lists of posts, as tables with a row for each user."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+
+from hmc_emotion.data.cells import POST_LISTS, is_missing, listed_post
+from hmc_emotion.data.columns import Wanted
+from hmc_emotion.data.dates import DateReader, date_column
+from hmc_emotion.data.labels import label_keys, tidy
+from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.tables import Table
+from hmc_emotion.errors import UserError
+from hmc_emotion.notices import count, notice
+
+# With fewer users of mixed labels than this, a typo is as likely as labels for each post.
+_SURELY_POSTS = 0.1
+
+
+def history_columns(options: DataOptions) -> list[Wanted]:
+    users = [options.user_column] if options.user_column else ["user", "user_id"]
+    required = bool(options.histories or options.user_column)
+    return [
+        Wanted.named("user", *users, required=required),
+        date_column(options.date_column, False),
+    ]
+
+
+def are_histories(tables: Sequence[Table], options: DataOptions) -> bool:
+    """Whether labels are users'. Tweets labelled one by one often have a user column too."""
+    if options.metamap:  # its output is joined to single posts
+        return False
+    if options.histories is not None:
+        return options.histories
+    if not all(table.roles.get("user") and table.roles["label"] for table in tables):
+        return False
+    if options.user_column or any(map(_lists_posts, tables)):
+        return True
+    if options.group_column:
+        return False
+    rows = pd.concat(map(_keys, tables)).query("user != ''")
+    sizes = rows["user"].value_counts()
+    if not sizes.mean() >= 2:
+        return False
+    labels_per_user = rows.query("label != ''").groupby("user")["label"].nunique()
+    return bool((labels_per_user > 1).sum() < _SURELY_POSTS * (sizes > 1).sum())
+
+
+def by_user(table: Table, options: DataOptions) -> Table:
+    """Each user's label and list of posts, oldest first; without dates, in the order given."""
+    posts = _one_post_a_row(table)
+    rows = _keys(posts).assign(text=posts.texts(), date=_dates(posts, options))
+    rows = rows.assign(name=posts.role_cells("user"), spelled=posts.role_cells("label"))
+    for row in rows.index[rows["user"] == ""]:
+        raise UserError(f"{table.name}, row {row}: no user. Fill it in, or delete the row.")
+    for role in ("label", "split"):
+        filled = rows[rows[role] != ""]
+        for row in filled.index[filled[role] != filled.groupby("user")[role].transform("first")]:
+            raise UserError(
+                f"{table.name}, row {row}: this user has another {role} in an earlier row. Mend "
+                "it, or if the rows are separate posts, give --histories false."
+            )
+    undated = rows["date"].isna()
+    for row in rows.index[undated & rows["user"].isin(rows["user"][~undated])]:
+        raise UserError(
+            f"{table.name}, row {row}: no date, so its place in the history is unknown."
+        )
+
+    users = rows.reset_index(names="row").groupby("user", sort=False)
+    in_order = rows.sort_values("date", kind="stable").groupby("user")["text"].agg(list)
+    frame = users.agg({"row": "first", "name": "first", "spelled": "max", "split": "max"})
+    frame = frame.assign(text=in_order, name=frame["name"].map(tidy)).set_index("row")
+    notice(f"{table.name}: histories of {count(len(frame), 'user')}, {count(len(rows), 'post')}.")
+    roles = {"history": ["name"], "group": ["name"], "label": ["spelled"]}
+    return Table(table.name, frame, roles | {"text": ["text"], "split": ["split"]})
+
+
+def _lists_posts(table: Table) -> bool:
+    column = table.roles["text"][0]
+    cells = table.frame[column].tolist()
+    if column.lower() == "posts" and all(
+        str(cell).startswith("[") and isinstance(cell, str) for cell in cells
+    ):
+        raise UserError(f"{table.name} has lists of posts as text. Save it as JSON Lines.")
+    return any(isinstance(cell, POST_LISTS) for cell in cells)
+
+
+def _keys(table: Table) -> pd.DataFrame:
+    keys = {role: label_keys(table, role) for role in ("user", "label", "split")}
+    return pd.DataFrame(keys, index=table.frame.index, dtype=str)
+
+
+def _one_post_a_row(table: Table) -> Table:
+    column = table.roles["text"][0]
+    if not _lists_posts(table):
+        return table
+    frame = table.frame.astype(object).explode(column)
+    items: list[Any] = ["" if is_missing(item) else item for item in frame[column]]
+    for row, item in zip(frame.index, items, strict=True):
+        if not isinstance(item, str) and not (isinstance(item, dict) and "text" in item):
+            raise UserError(
+                f"{table.name}, row {row}: a post must be text, or an object with text."
+            )
+    dates = [item.get("date") if isinstance(item, dict) else None for item in items]
+    frame = frame.assign(**{column: list(map(listed_post, items)), "date of the post": dates})
+    return Table(table.name, frame, table.roles | {"text": [column], "date": ["date of the post"]})
+
+
+def _dates(table: Table, options: DataOptions) -> list[datetime | None] | None:
+    if not table.roles["date"]:
+        return None
+    reader = DateReader(options.date_order)
+    reader.learn_order(table)
+    return reader.read(table)

@@ -1,0 +1,1 @@
+"""Early risk detection: replaying histories, alert rules, and eRisk's metrics and protocol."""

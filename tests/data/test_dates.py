@@ -1,0 +1,61 @@
+from datetime import UTC, datetime
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hmc_emotion import UserError
+from hmc_emotion.data.dates import DateReader, date_column
+from hmc_emotion.data.tables import Table
+
+
+def read(*cells, order=None, zone="UTC"):
+    frame = pd.DataFrame({"date": cells}, index=range(2, len(cells) + 2), dtype=object)
+    table, reader = Table.of("t.csv", frame, [date_column(None, True)]), DateReader(order, zone)
+    reader.learn_order(table)
+    return reader.read(table)
+
+
+@given(st.datetimes(datetime(1981, 1, 1), datetime(2079, 1, 1)))
+def test_every_spelling_of_a_moment_reads_the_same(moment):
+    moment = moment.replace(microsecond=0)
+    seconds = int(moment.replace(tzinfo=UTC).timestamp())
+    serial = (moment - datetime(1899, 12, 30)).total_seconds() / 86_400
+    formats = ["%Y-%m-%dT%H:%M:%SZ", "%a %b %d %H:%M:%S +0000 %Y", "%d.%m.%Y %H:%M:%S"]
+    formats += ["%d/%m/%y %I:%M:%S %p", "%Y/%m/%d %H:%M:%S", "%B %d, %Y %H:%M:%S UTC"]
+    cells = [moment, seconds, seconds * 1000, f"{seconds}.0", serial, str(serial).replace(".", ",")]
+    cells += [moment.strftime(each) for each in formats]
+    assert set(read(*cells, order="day_first")) == {moment}
+
+
+def test_zones_move_the_day_and_dates_without_one_stay():
+    cells = [
+        "2024-01-01T03:00Z",
+        "1 Jan 2024 04:00 GMT+1",
+        "Dec 31 2023 7pm PST",
+        "2023-12-31 22:00",
+    ]
+    assert set(read(*cells, zone="America/New_York")) == {datetime(2023, 12, 31, 22)}
+
+
+def test_the_order_comes_from_any_date_that_shows_it():
+    assert read("01/02/2024", "", "13/02/2024")[:2] == [datetime(2024, 2, 1), None]
+    assert read("01/02/2024", "02/13/2024")[0] == datetime(2024, 1, 2)
+    assert read("05/05/2024", "20240131") == [datetime(2024, 5, 5), datetime(2024, 1, 31)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/02/2024"], "row 2: 01/02/2024 .* --date_order"),
+        (["13/02/2024", "02/13/2024"], "row 2 puts the day first, but t.csv, row 3"),
+        (["2024-02-30"], "cannot read '2024-02-30'"),
+        (["my flu is back"], "cannot read the date"),
+        *(([cell], "cannot read") for cell in ["Jan 5", "March 2024", "2024", "0", "1e400"]),
+        (["5 Jan 2024 10:00 IST"], "cannot read"),
+    ],
+)
+def test_a_doubtful_date_is_an_error(cells, message):
+    with pytest.raises(UserError, match=message):
+        read(*cells)
