@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -29,6 +30,15 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["HMC_EMOTION_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_garbage_collection():
+    """The Trainer collects twice a run, and walking all imported libraries outlasts a tiny run."""
+    import hmc_emotion.experiments.comparison  # noqa: F401
+
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ NEW = users(30, seed=1)
 
 
 @pytest.mark.parametrize(
-    ("rule", "k"), zip([*PAPER_RULES, "0.3x5"], [1, 3, 4, 6, 8, 7], strict=True)
+    ("rule", "k"), list(zip([*PAPER_RULES, "0.3x5"], [1, 3, 4, 6, 8, 7], strict=True))
 )
 def test_each_rule_fires_when_it_should_and_an_alert_is_final(rule, k):
     watch = Watch()
