@@ -1,12 +1,13 @@
-"""Peak memory of `predict` as the input grows tenfold.
+"""Peak memory of `predict`, and of `trend` on its output, as the input grows tenfold.
 
-The model is a one-layer encoder with random weights, exported, so that a million posts take a
+The model is a one-layer encoder of width 32, exported, so that a million posts take a
 minute and reading and writing, which could grow, are not hidden behind the model's own memory.
 """
 
 import tempfile
 from pathlib import Path
 
+import pandas as pd
 from harness import COMMAND, ENCODERS, distinct_tweets, measure, record
 from transformers import AutoModel, AutoTokenizer, BertConfig
 
@@ -22,23 +23,22 @@ def main() -> None:
         )
         AutoModel.from_config(config).save_pretrained(scratch / "encoder")
         AutoTokenizer.from_pretrained(ENCODERS["minilm"]).save_pretrained(scratch / "encoder")
-        hmc_emotion.train(
-            "baseline", "demo", scratch / "model", encoder=scratch / "encoder", max_steps=1
-        )
-        hmc_emotion.export(scratch / "model", "demo", scratch / "small", precision="fp32")
+        quick = {"encoder": scratch / "encoder", "learning_rate": 5e-3}
+        hmc_emotion.train("baseline", "demo", scratch / "model", **quick)
+        model = hmc_emotion.export(scratch / "model", "demo", scratch / "small", "fp32").output_dir
+        commands = {
+            "predict": [scratch / "in.csv", "--output", scratch / "out.csv"],
+            "trend": [scratch / "out.csv", "--label", "health", "--output_dir", scratch / "trend"],
+        }
         for size in (100_000, 1_000_000):
-            distinct_tweets(size).to_csv(scratch / "in.csv")
-            run = measure(
-                *COMMAND,
-                "predict",
-                scratch / "small",
-                scratch / "in.csv",
-                "--output",
-                scratch / "out.csv",
-            )
-            rows.append(
-                {"posts": size, "seconds": run.seconds, "peak_megabytes": run.peak_megabytes}
-            )
+            dates = pd.date_range("2024-01-01", "2025-01-01", size, tz="UTC").floor("s")
+            distinct_tweets(size).assign(date=dates).to_csv(scratch / "in.csv")
+            for name, words in commands.items():
+                run = measure(*COMMAND, name, model, *words)
+                rows.append(
+                    {"command": name, "posts": size}
+                    | {"seconds": run.seconds, "peak_megabytes": run.peak_megabytes}
+                )
     record("streaming", rows)
 
 

@@ -133,4 +133,5 @@ def push(**arguments: Any) -> None:
     pushed = hmc_emotion.push(**arguments)
     printing.table([[name, f"{size:,} bytes"] for name, size in pushed.files.items()])
     if arguments.get("dry_run"):
-        notice(f"Nothing was sent. These files would go to {pushed.url}.")
+        who = "public" if arguments.get("public") else "private"
+        notice(f"Nothing was sent. These files would go to {pushed.url}, as a {who} repository.")

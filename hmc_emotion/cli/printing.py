@@ -87,7 +87,7 @@ def inspection(report: Report) -> None:
 
 
 def scores(report: Report) -> None:
-    unit = report.get("unit", "posts")
+    unit = report["unit"]
     others = (
         f"accuracy {report['accuracy']:.3f}"
         if "accuracy" in report
@@ -127,7 +127,7 @@ def run(finished: Any) -> None:
         return
     if not finished.metrics["run"]["scored_on"]["sample"]:
         print("Test set")
-        scores(finished.metrics["test"] | {"unit": finished.metrics["run"].get("unit", "posts")})
+        scores(finished.metrics["test"])
         print()
     print(f"The model is in {finished.output_dir}")
 

@@ -36,10 +36,13 @@ def evaluate(
     classifier = load(model, **data_options.outside_files)
     posts = unseen_posts(classifier, load_posts_for(classifier, data, data_options))
     outputs = outputs_with_progress(classifier, posts.texts, "Scoring")
-    probabilities = outputs[:, : len(classifier.labels)]
     if errors:
         _write_errors(classifier, posts, outputs, errors)
-    return report(posts.targets, probabilities, classifier.labels) | {"unit": posts.unit}
+    return scores_of(posts, outputs, classifier.labels)
+
+
+def scores_of(posts: Posts, outputs: Array, labels: list[str]) -> dict[str, Any]:
+    return report(posts.targets, outputs[:, : len(labels)], labels) | {"unit": posts.unit}
 
 
 def outputs_with_progress(classifier: Classifier, texts: list[str], description: str) -> Array:

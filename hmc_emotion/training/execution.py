@@ -13,7 +13,7 @@ from hmc_emotion.evaluation.moments import Moments
 from hmc_emotion.evaluation.scores import report
 from hmc_emotion.hub.cards import write_card
 from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.inference.scoring import outputs_with_progress
+from hmc_emotion.inference.scoring import outputs_with_progress, scores_of
 from hmc_emotion.model_folder import METRICS, SETTINGS, weights_digest
 from hmc_emotion.storage import write_record, write_text
 from hmc_emotion.training.hardware import on_main_process
@@ -65,7 +65,7 @@ def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
     labels, scores, held_out = classifier.labels, {}, []
     for name, posts in (("validation", splits.validation), ("test", splits.test)):
         outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
-        scores[name] = report(posts.targets, outputs[:, : len(labels)], labels)
+        scores[name] = scores_of(posts, outputs, labels)
         held_out.append((posts.targets, outputs[:, : len(labels)]))
     if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
         scores["held_out"] = Moments.of(*map(np.concatenate, zip(*held_out, strict=True))).record()

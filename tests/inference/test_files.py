@@ -155,6 +155,6 @@ def test_after_a_kill_no_row_is_lost_or_doubled(classifier, tmp_path, cli):
 def test_a_job_of_hours_names_export_once(
     classifier, computed, health_csv, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("hmc_emotion.inference.files._SLOW_SECONDS", 0)
+    monkeypatch.setattr("hmc_emotion.inference.streaming._SLOW_SECONDS", 0)
     hmc_emotion.predict(classifier, health_csv, tmp_path / "out.csv")
     assert capsys.readouterr().err.count("`hmc-emotion export`") == 1
