@@ -6,7 +6,7 @@ import sys
 import datasets
 import numpy as np
 import pytest
-from support.commands import flags, succeed
+from support.commands import ROOT, flags, succeed
 from support.encoders import health_posts
 from support.hub import READ_TOKEN, TOKEN, Repository
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, TrainingArguments
@@ -254,3 +254,20 @@ def test_our_trainer_fine_tunes_further_and_pushes_by_the_same_rules(
         TOKEN.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file()
     )
     assert hmc_emotion.load(REPO).predict(["doctor pills today"]) == ["health"]
+
+
+def test_the_publishing_recipe_trains_and_pushes_each_card_privately(hub, trained, tmp_path):
+    methods = ("baseline", "multitask")
+    for method in methods:
+        (tmp_path / "cards" / method).mkdir(parents=True)
+        shutil.copy(trained(method).output_dir / "run.yaml", tmp_path / "cards" / method)
+    recipe = [sys.executable, ROOT / "recipes/publish.py"]
+    succeed([*recipe, "--namespace", "tester", "--cards", "cards"], cwd=tmp_path)
+    assert set(hub.repositories) == {f"tester/{method}" for method in methods}
+    for method in methods:
+        assert hub.repositories[f"tester/{method}"].private
+        np.testing.assert_allclose(
+            hmc_emotion.load(f"tester/{method}").predict_proba(POSTS),
+            hmc_emotion.load(trained(method).output_dir).predict_proba(POSTS),
+            atol=1e-4,
+        )
