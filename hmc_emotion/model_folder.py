@@ -96,6 +96,8 @@ def find_model(
         raise UserError(f"{model} holds an unfinished run. Run its command again to finish it.")
     if not (folder / CONFIG).is_file():
         remedy = "" if folder == Path(model) else " If it is private, run `hf auth login`."
+        if (folder / "best" / CONFIG).is_file():
+            remedy = f" The winner of that search is {folder / 'best'}."
         raise UserError(f"{model} is not a model: found no {CONFIG}.{remedy}")
     return folder
 

@@ -47,10 +47,21 @@ def build(options_class: type[Options], values: Mapping[str, Any], **fixed: Any)
 def parse_yaml(text: str | bytes, source: object) -> dict[str, Any]:
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        def compose_mapping_node(self, anchor: Any) -> Any:
+            """PyYAML would let the last of two equal keys win, without a word."""
+            node, seen = super().compose_mapping_node(anchor), set()
+            for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+                if (name := key.value) in seen:
+                    line = key.start_mark.line + 1
+                    raise UserError(f"{source}, line {line}: {name!r} is given twice. Keep one.")
+                seen.add(name)
+            return node
+
     try:
-        mapping = yaml.safe_load(text) or {}
+        mapping = yaml.load(text, Loader) or {}
     except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
+        mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
         place = f"{source}, line {mark.line + 1}" if mark else source
         raise UserError(f"{place}: not valid YAML ({first_line(error)}).") from None
     if not isinstance(mapping, dict):

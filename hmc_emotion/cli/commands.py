@@ -114,7 +114,8 @@ def risk_tune(**arguments: Any) -> None:
     rules = hmc_emotion.risk_tune(**arguments)
     shown = ["rule", "precision", "recall", "f1", "erde_5", "erde_50", "latency_weighted_f1"]
     printing.frame(rules[shown].head(10))
-    print(f"\nThe best is --rule {rules['rule'][0]}")
+    every = f" --every {arguments['every']}" if "every" in arguments else ""
+    print(f"\nThe best is --rule {rules['rule'][0]}{every}")
 
 
 def risk_score(as_json: bool = False, **arguments: Any) -> None:

@@ -174,7 +174,9 @@ def _add_risk(risk: Any) -> None:
     score.add_argument("decisions", metavar="DECISIONS", help="subject, label, decision, k, score")
     _add_json(score)
     submit.add_argument("--server", metavar="URL", required=True, help="what precedes /getwritings")
-    submit.add_argument("--token", help="default: ERISK_TOKEN, which other users cannot see")
+    submit.add_argument(
+        "--token", help="default: the variable ERISK_TOKEN, which `ps` does not show"
+    )
     submit.add_argument("--rule", help=f"one for each run: {_RULE}", **_SEVERAL)
     submit.add_argument("--join_late", action="store_true", help="do without the earlier rounds")
     add_options(submit, OutsideFiles, _OUTSIDE)

@@ -24,17 +24,7 @@ def json_object(report: Report) -> None:
 
 def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> None:
     """The first `text_columns` are set to the left, and the numbers after them to the right."""
-    cells = [
-        [
-            f"{cell:.3f}"
-            if isinstance(cell, float)
-            else f"{cell:,}"
-            if isinstance(cell, int)
-            else str(cell)
-            for cell in row
-        ]
-        for row in rows
-    ]
+    cells = [list(map(_cell, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         padded = (
@@ -49,7 +39,7 @@ def frame(rows: Any, text_columns: int = 1) -> None:
 
 
 def measures(report: Report) -> None:
-    table([[name, "undefined" if value is None else value] for name, value in report.items()])
+    table(list(report.items()))
 
 
 def labelled_posts(posts: Sequence[str], labels: Sequence[str], probabilities: Any) -> None:
@@ -125,7 +115,9 @@ def run(finished: Any) -> None:
 
     if not is_main_process():
         return
-    if not finished.metrics["run"]["scored_on"]["sample"]:
+    if finished.metrics["run"]["scored_on"]["sample"]:
+        print("No scores are shown: the bundled sample is made up, so they would be no results.")
+    else:
         print("Test set")
         scores(finished.metrics["test"])
         print()
@@ -142,6 +134,14 @@ def comparison(results: Any) -> None:
     from hmc_emotion.experiments.reports import detail_rows
 
     table(detail_rows(results), text_columns=3)
+
+
+def _cell(value: object) -> str:
+    if value is None or value != value:  # NaN
+        return "undefined"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def _span(bounds: Sequence[float]) -> str:

@@ -4,7 +4,8 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser
@@ -15,7 +16,11 @@ from hmc_emotion.errors import UserError
 
 _YEARS = range(1980, 2100)
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
-_YEAR_LAST = re.compile(r"(\d\d?) ?[./-] ?(\d\d?) ?[./-] ?(\d{4}|\d\d)(?!\d)")
+_THREE_NUMBERS = re.compile(r"(\d\d?) ?[./-] ?(\d\d?) ?[./-] ?(\d{4}|\d\d)(?!\d)")
+# Where the year, the month and the day stand among those three.
+_ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}
+_EXACT_DIGITS = 10  # a spreadsheet saves 1706720400 as 1.71E+09
+_MISSING = {"na", "n/a", "#n/a", "nan", "nat", "null", "none"}
 _TWITTER = "%a %b %d %H:%M:%S %z %Y"
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _ZONE_HOURS = {
@@ -43,24 +48,25 @@ class DateReader:
 
     def __init__(self, order: str | None, zone: str = "UTC") -> None:
         self._given_order = order
-        self._first_seen: dict[str, str] = {}  # a place, for each order that a date has shown
+        self._orders = {order} if order else set(_ORDERS)  # those that fit every date so far
+        self._narrowed_at = ""
         try:
             self._zone = ZoneInfo(zone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise UserError(f"Unknown time zone {zone!r}. Try one like Europe/London.") from None
 
     def learn_order(self, table: Table) -> None:
-        for row, cell in _date_cells(table):
-            if match := _YEAR_LAST.match(cell):
-                first, second = int(match[1]), int(match[2])
-                if (first > 12) != (second > 12):
-                    order = "day_first" if first > 12 else "month_first"
-                    self._first_seen.setdefault(order, f"{table.name}, row {row}")
-        if len(self._first_seen) > 1 and not self._given_order:
-            raise UserError(
-                "{day_first} puts the day first, but {month_first} the month. "
-                "Write the dates one way.".format(**self._first_seen)
-            )
+        for row, cell in () if self._given_order else _date_cells(table):
+            match = _THREE_NUMBERS.match(cell)
+            fitting = _likely_orders(match.groups()) if match else None
+            if not fitting or fitting >= self._orders:
+                continue
+            if not fitting & self._orders:
+                raise UserError(
+                    f"{self._narrowed_at} and {table.name}, row {row} put the day and the month in "
+                    "different places. Write the dates one way."
+                )
+            self._orders, self._narrowed_at = self._orders & fitting, f"{table.name}, row {row}"
 
     def read(self, table: Table) -> list[datetime | None]:
         """None for an empty cell."""
@@ -82,34 +88,59 @@ class DateReader:
 
     def _parse(self, cell: str) -> datetime:
         if _NUMBER.fullmatch(cell):
-            moment = _from_number(float(cell.replace(",", ".")))
+            moment = _from_number(cell)
         else:
-            match = _YEAR_LAST.match(cell)
+            match = _THREE_NUMBERS.match(cell)
             moment = _from_text(self._as_iso(match) + cell[match.end() :] if match else cell)
         if moment.year not in _YEARS:
             raise ValueError
         return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo else moment
 
     def _as_iso(self, match: re.Match[str]) -> str:
-        first, second, year = map(int, match.groups())
-        order = self._given_order or next(iter(self._first_seen), None)
-        if not order and first != second and max(first, second) <= 12:
+        readings = _readings(match.groups())
+        days = {order: day for order, day in readings.items() if order in self._orders}
+        if readings and not days and self._given_order:
+            raise UserError(f"{match[0]} does not fit --date_order {self._given_order}.")
+        if len(set(days.values())) > 1:
             raise UserError(
-                f"{match[0]} could start with the day or the month, and no other date tells. "
-                "Give --date_order day_first or --date_order month_first."
+                f"{match[0]} can be read in more than one way, and no other date tells which. "
+                f"Give --date_order {' or '.join(days)}."
             )
-        day, month = (first, second) if order == "day_first" else (second, first)
-        century = 0 if year > 99 else 1900 if year >= _YEARS[0] % 100 else 2000
-        return datetime(century + year, month, day).date().isoformat()
+        return min(days.values()).isoformat()  # a ValueError if there is none
+
+
+@lru_cache(maxsize=50_000)
+def _readings(numbers: tuple[str, ...]) -> dict[str, date]:
+    readings = {}
+    for order, places in _ORDERS.items():
+        year, month, day = (numbers[place] for place in places)
+        century = 0 if len(year) != 2 else 1900 if int(year) >= _YEARS[0] % 100 else 2000
+        with suppress(ValueError):
+            if len(year) > 1:
+                readings[order] = date(century + int(year), int(month), int(day))
+    return readings
+
+
+@lru_cache(maxsize=50_000)
+def _likely_orders(numbers: tuple[str, ...]) -> set[str]:
+    """Nobody has posted in a year to come, which tells 24-01-31 from 31-01-24."""
+    readings = _readings(numbers)
+    past = {order for order, day in readings.items() if day.year <= date.today().year}
+    return past or set(readings)
 
 
 def _date_cells(table: Table) -> Iterator[tuple[object, str]]:
-    cells = table.role_cells("date")
-    return zip(table.frame.index, (" ".join(cell.split()) for cell in cells), strict=True)
+    cells = (" ".join(cell.split()) for cell in table.role_cells("date"))
+    known = ("" if cell.lower() in _MISSING else cell for cell in cells)
+    return zip(table.frame.index, known, strict=True)
 
 
-def _from_number(number: float) -> datetime:
+def _from_number(cell: str) -> datetime:
     """Within `_YEARS`, no number could be of two kinds."""
+    digits, has_exponent, _ = cell.lower().partition("e")
+    if has_exponent and len(digits) < _EXACT_DIGITS:
+        raise UserError(f"{cell} is a rounded time. Save the file with all of its digits.")
+    number = float(cell.replace(",", "."))
     if number < 1e5:
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
     if number < 1e8:

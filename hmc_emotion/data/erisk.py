@@ -37,11 +37,14 @@ def subject_files(data: object) -> list[Path]:
 
 def read_collection(path: Path, options: DataOptions, needs_labels: bool) -> Table:
     """A row for each writing, named after its file."""
-    rows, places, seen = [], [], dict[str, Path]()
+    rows, places, seen = [], [], dict[object, Path]()
     for file in subject_files(path):
         if (first := seen.setdefault(file.name, file)) != file:
             raise UserError(f"{first} and {file} have the same name. Give a folder with one.")
         writings = list(_writings(file))
+        sources = {seen.setdefault(writing, file) for writing in writings}
+        if sources and file not in sources:  # as when chunks lie beside the whole files
+            raise UserError(f"{file} repeats {min(sources)}. Give a folder with only one of them.")
         places += [f"{number} of {file.name}" for number in range(1, len(writings) + 1)]
         rows += writings
     frame = pd.DataFrame(rows, places, _COLUMNS, dtype=object)

@@ -73,6 +73,8 @@ def by_user(table: Table, options: DataOptions) -> Table:
     frame = users.agg({"row": "first", "name": "first", "spelled": "max", "split": "max"})
     frame = frame.assign(text=in_order, name=frame["name"].map(tidy)).set_index("row")
     notice(f"{table.name}: histories of {count(len(frame), 'user')}, {count(len(rows), 'post')}.")
+    if undated.all() and posts is table:
+        notice("No dates were found (--date_column), so the rows are taken to be oldest first.")
     roles = {"history": ["name"], "group": ["name"], "label": ["spelled"]}
     return Table(table.name, frame, roles | {"text": ["text"], "split": ["split"]})
 

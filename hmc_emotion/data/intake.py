@@ -47,8 +47,8 @@ def load_histories(data: Any, options: DataOptions, fallback: DataOptions) -> Po
     users = _all_rows(
         data, replace(options, histories=True), "health", fallback, needs_labels=False
     )
-    if not len(users):
-        raise UserError(f"{users.origin.name} has no users.")
+    if not any(users.texts):
+        raise UserError(f"{users.origin.name} has no user with a post.")
     return replace(users, frame=users.frame.assign(key=repeat_keys(users.texts)))
 
 
@@ -79,6 +79,8 @@ def _all_rows(
             Origin(Path(data).resolve().name),
         )
         parts = [(None, erisk.read_collection(Path(data), options, needs_labels))]
+    elif options.truth and task != "emotion":
+        raise UserError("--truth is for eRisk's XML. Give a table its labels in a label column.")
     else:
         origin, parts = _read(data, options, wanted)
     if task != "emotion" and are_histories([table for _, table in parts], options):

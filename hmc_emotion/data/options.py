@@ -1,16 +1,21 @@
 """How to read a user's data, and how to split it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from hmc_emotion.options import option
+
+_FILE_OPTIONS = ("lexicon", "word_vectors", "metamap", "truth", "texts", "calibration_data")
 
 
 @dataclass(frozen=True, kw_only=True)
 class OutsideFiles:
     """Files that a model may need but must not hold."""
 
-    lexicon: str | None = option(None, "bose: an NRC EmoLex file (default: Empath)")
+    lexicon: str | None = option(
+        None, "bose: an NRC EmoLex file (without one, training uses Empath)"
+    )
     word_vectors: str | None = option(
         None, "bose: a fastText .bin or .vec (default: the encoder's)"
     )
@@ -18,6 +23,14 @@ class OutsideFiles:
     @property
     def outside_files(self) -> dict[str, Any]:
         return {"lexicon": self.lexicon, "word_vectors": self.word_vectors}
+
+    def read_files(self, *inputs: Any) -> list[str | Path]:
+        """The paths among `inputs` and these options, none of which an output may replace."""
+        given = [*inputs, *(getattr(self, name, None) for name in _FILE_OPTIONS)]
+        each = (
+            one for item in given for one in (item if isinstance(item, list | tuple) else [item])
+        )
+        return [one for one in each if isinstance(one, str | Path)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +52,8 @@ class ReadOptions(OutsideFiles):
 
 @dataclass(frozen=True, kw_only=True)
 class DatedOptions(ReadOptions):
-    date_column: str | None = option(None, "column with the dates (default: date or created_at)")
-    date_order: Literal["day_first", "month_first"] | None = option(
+    date_column: str | None = option(None, "column with the dates (default: date, created_at…)")
+    date_order: Literal["day_first", "month_first", "year_first"] | None = option(
         None, "of dates such as 01/02/2024 (default: as the other dates show)"
     )
 

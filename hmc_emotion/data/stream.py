@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hmc_emotion.data.columns import Wanted
+from hmc_emotion.data.erisk import subject_files
 from hmc_emotion.data.files import InputFile
 from hmc_emotion.data.folders import table_files
 from hmc_emotion.data.options import ReadOptions
@@ -33,9 +34,18 @@ class Stream:
 
 def input_paths(sources: Sources) -> list[str | Path]:
     """Files, folders and globs as files, in the order given and then by name."""
+    if not isinstance(sources, str | Path | Sequence):
+        raise UserError(
+            "The posts must be files, folders or globs. Save a DataFrame as a file first."
+        )
     paths: list[str | Path] = []
     for source in [sources] if isinstance(sources, str | Path) else sources:
         found: Sequence[str | Path] = [source]
+        if subject_files(source):
+            raise UserError(
+                f"{source} holds eRisk's XML, which has users and no rows: use `risk replay`. "
+                "If it also holds files of posts, name those."
+            )
         if Path(source).is_dir():
             found = table_files(Path(source))
         elif not Path(source).exists() and glob.has_magic(str(source)):
@@ -44,7 +54,7 @@ def input_paths(sources: Sources) -> list[str | Path]:
         if not found:
             raise UserError(f"{source}: no files of posts there.")
         paths += found
-    return paths
+    return list({Path(path).resolve(): path for path in paths}.values())  # each once
 
 
 @contextmanager

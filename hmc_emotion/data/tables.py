@@ -1,11 +1,13 @@
 """Any user's table, read in chunks, with its wanted columns found."""
 
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +26,7 @@ from hmc_emotion.errors import UserError, first_line
 
 Reader = Callable[[InputFile, ReadOptions, Sequence[Wanted]], Iterator[pd.DataFrame]]
 STANDARD_STREAM = "-"
+_COLUMN_NAMES = re.compile(r'[\w."]*([\t;|,][\w."]+)+')  # as in id,body: a post has spaces
 
 
 @dataclass(frozen=True)
@@ -156,11 +159,13 @@ def _choose_reader(file: InputFile, options: ReadOptions, wanted: Sequence[Wante
     if file.suffix in (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".pkl"):
         raise UserError(f"{file.name}: cannot read {file.suffix}. Use {', '.join(SUFFIXES)}.")
     # A .txt, a pipe or a Reddit dump says nothing of its format, but its first line does.
-    first = next((line.strip() for line in file.lines() if line.strip()), "")
-    if first == "[" or first.startswith(('{"', "[{")):
+    top = [line[:10_000] for line in islice(filter(None, map(str.strip, file.lines())), 2)] or [""]
+    if top[0] == "[" or top[0].startswith(('{"', "[{")):
         return read_json
-    needs_columns = sum(column.required for column in wanted) > 1 or options.delimiter
-    if needs_columns or count_roles(rough_cells(first[:10_000]), wanted):
+    header, *rows = map(rough_cells, top)
+    is_header = _COLUMN_NAMES.fullmatch(top[0]) and rows and len(rows[0]) >= len(header)
+    needs_columns = any(each.required and not each.first_present(["text"]) for each in wanted)
+    if options.delimiter or needs_columns or is_header or count_roles(header, wanted):
         return read_delimited
     return _read_lines
 

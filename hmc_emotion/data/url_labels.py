@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import pandas as pd
+from publicsuffixlist import PublicSuffixList
 
 from hmc_emotion.data.columns import Wanted
 from hmc_emotion.data.masking import LINK
@@ -34,11 +37,11 @@ def label_by_url(
         rules: For each label, its sections. A post whose links fit no label, or two, gets none.
     """
     read_options, sections = build(ReadOptions, options), _read_rules(rules)
-    check_output(output, input_paths(posts))
+    check_output(output, read_options.read_files(posts, input_paths(posts), rules))
     links = Wanted.named("url", url_column or "url", required=bool(url_column))
-    with open_stream(
-        posts, read_options, [text_column(read_options, ReadOptions()), links]
-    ) as stream:
+    text = text_column(read_options, ReadOptions())
+    text = replace(text, required=bool(read_options.text_column))
+    with open_stream(posts, read_options, [text, links]) as stream:
         columns: dict[str, None] = {}
         counts = Counter(dict.fromkeys([*sections.values(), NO_LABEL], 0))
         for chunk in stream:
@@ -46,7 +49,7 @@ def label_by_url(
             counts.update(label or NO_LABEL for label in _labels(chunk, sections))
         if counts[NO_LABEL] == counts.total():
             raise UserError(
-                "No link fits a rule. Check the rules and --url_column; "
+                "No link was found that fits a rule. Check the rules and --url_column; "
                 "shortened links, such as t.co's, must be expanded first."
             )
 
@@ -78,23 +81,28 @@ def _read_rules(rules: str | Path | Mapping[str, list[str]]) -> dict[str, str]:
 
 
 def _labels(chunk: Table, sections: Mapping[str, str]) -> list[str | None]:
-    if chunk.roles["url"]:
-        links = [
-            re.findall(LINK, cell) or cell.split() for cell in chunk.cells(chunk.roles["url"][0])
-        ]
-    else:
-        links = [re.findall(LINK, text) for text in chunk.texts()]
+    texts = chunk.texts() or [""] * len(chunk.frame)
+    links = [
+        re.findall(LINK, cell) or cell.split() or re.findall(LINK, text)
+        for cell, text in zip(chunk.role_cells("url"), texts, strict=True)
+    ]
     fitting = ({_label(link, sections) for link in each} - {None} for each in links)
     return [labels.pop() if len(labels) == 1 else None for labels in fitting]
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    """In health.co.uk, health is the site and no section. The list comes with the library."""
+    return PublicSuffixList(only_icann=True)
 
 
 def _label(link: str, sections: Mapping[str, str]) -> str | None:
     """A section is a subdomain or whole parts of the path. Of nested ones the longest counts."""
     try:
         parts = urlsplit(link.rstrip(".,;:!?)\"']") if "://" in link else f"//{link}")
-        subdomains = (parts.hostname or "").split(".")[:-2]
     except ValueError:
         return None
+    *subdomains, _ = _suffixes().privateparts(parts.hostname or "") or [""]
     path = "/".join(["", *subdomains, unquote(parts.path).strip("/").casefold(), ""])
     found = [section for section in sections if f"/{section}/" in path]
     labels = {

@@ -50,9 +50,13 @@ def check_output(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
 
 def check_not_input(output: str | Path, inputs: Iterable[str | Path]) -> None:
     path = Path(output)
-    for given in filter(Path.exists, map(Path, inputs if path.exists() else ())):
-        if path.samefile(given) or given.resolve().is_relative_to(path.resolve()):
+    for given in filter(Path.exists, map(Path, inputs)):
+        if path.exists() and (
+            path.samefile(given) or given.resolve().is_relative_to(path.resolve())
+        ):
             raise UserError(f"{output} is also the input. Write somewhere else.")
+        if path.resolve().parent == given.resolve() and not _is_folder(path):  # it would be read
+            raise UserError(f"{output} is in the input folder {given}. Write somewhere else.")
 
 
 def _is_folder(path: Path) -> bool:

@@ -33,7 +33,8 @@ def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
         (
             f"Differences from {baseline_of(study)}, in points. The 95% interval and the bootstrap "
             "p-value resample the test posts, paired across methods; the two-sample t-test is over "
-            "seeds. In brackets: after Holm's correction for all comparisons in this table.",
+            "seeds, and undefined unless their scores vary. In brackets: after Holm's correction "
+            "for all comparisons in this table.",
             detail_rows(results),
         ),
     ]
@@ -66,6 +67,7 @@ def detail_rows(results: pd.DataFrame) -> Rows:
             "Encoder",
             "Method",
             "Seeds",
+            "Test size",
             "Macro-F1",
             "Difference",
             "95% interval",
@@ -82,9 +84,8 @@ def detail_rows(results: pd.DataFrame) -> Rows:
                 _p_value(row.p_bootstrap, row.p_bootstrap_holm),
                 _p_value(row.p_t_test, row.p_t_test_holm),
             ]
-        rows.append(
-            [row.corpus, _short(row.encoder), row.method, str(row.seeds), _score(row), *comparison]
-        )
+        sizes = [str(row.seeds), f"{row.test_posts:,.0f}" if row.seeds else ""]
+        rows.append([row.corpus, _short(row.encoder), row.method, *sizes, _score(row), *comparison])
     return rows
 
 
@@ -101,7 +102,7 @@ def _score(row: Any) -> str:
 
 def _p_value(plain: float, corrected: float) -> str:
     shown = ["<0.001" if p_value < 0.0005 else f"{p_value:.3f}" for p_value in (plain, corrected)]
-    return "" if pd.isna(plain) else "{} ({})".format(*shown)
+    return "undefined" if pd.isna(plain) else "{} ({})".format(*shown)
 
 
 def _markdown(caption: str, rows: Sequence[Sequence[str]]) -> str:

@@ -47,4 +47,5 @@ def draw_importance(trials: Sequence[FrozenTrial], names: Sequence[str], path: P
         with warnings.catch_warnings(action="ignore"):
             importance = optuna.importance.get_param_importances(study)
         axes.barh(list(importance)[::-1], list(importance.values())[::-1], color=BLUE)
-        axes.set(xlabel=f"Share of importance (from {len(usable)} finished trials)", xlim=(0, 1))
+        basis = f"{len(usable)} finished trials that give each setting a value"
+        axes.set(xlabel=f"Share of importance\n(from the {basis})", xlim=(0, 1))

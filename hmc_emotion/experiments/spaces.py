@@ -49,6 +49,8 @@ def search_space(space: str | Path | Mapping[str, Any], job: Job) -> Space:
         else:
             built_in = _PAPER if space == "paper" else _around_defaults(job)
         fixed = unused | job.settings.given.keys()
+        if job.settings.trainer.get("max_steps", 0) > 0:
+            fixed |= {"num_train_epochs"}
         chosen = {name: each for name, each in built_in.items() if name not in fixed}
     else:
         described = space if isinstance(space, Mapping) else read_yaml(space)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from hmc_emotion.data.corpora import find_corpus
-from hmc_emotion.errors import UserError
+from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.model_folder import DEFAULT_ENCODER
 from hmc_emotion.options import read_yaml
 from hmc_emotion.storage import FORMAT_VERSION, check_format, digest
@@ -110,8 +110,10 @@ def read_study(source: str | Path | Mapping[str, Any], seeds: int | None) -> Stu
             error.errors(), key=lambda each: (each["type"] == "extra_forbidden", len(each["loc"]))
         )
         path = ".".join(str(part) for part in worst["loc"] if "[" not in str(part))
-        cause = "unknown key" if worst["type"] == "extra_forbidden" else worst["msg"]
-        raise UserError(f"{name}, {path}: {cause}.") from None
+        hint = suggestion(str(worst["loc"][-1]), [*Study.model_fields, *SearchPlan.model_fields])
+        is_unknown = worst["type"] == "extra_forbidden"
+        cause = f"unknown key.{hint}" if is_unknown else f"{worst['msg']}."
+        raise UserError(f"{name}, {path}: {cause}") from None
     check_format(study.format_version, name)
     rows = list(study.variants)
     if study.baseline not in (None, *rows):

@@ -12,6 +12,7 @@ from hmc_emotion.errors import UserError
 DEFAULT_LEXICON = "empath"
 MAX_CATEGORIES = 100
 MAX_CATEGORY_WORDS = 10_000  # clustering compares each with each
+_FLAG = re.compile(r"[01](\.0*)?")
 _PLUTCHIK = ("anger", "anticipation", "disgust", "fear", "joy", "sadness", "surprise", "trust")
 _EMPATH = {name: name for name in _PLUTCHIK} | {
     f"{polarity}_emotion": polarity for polarity in ("negative", "positive")
@@ -47,7 +48,7 @@ def _associations(file: InputFile) -> dict[str, set[str]]:
         cells = [
             cell for each in re.split("[\t,;|]", line.lower()) if (cell := each.strip(' "\r\n'))
         ]
-        if len(cells) == 3 and re.fullmatch(r"[01](\.0*)?", cells[2]):
+        if len(cells) == 3 and _FLAG.fullmatch(cells[2]) and not _FLAG.fullmatch(cells[1]):
             started = True
             if cells[2].startswith("1"):
                 words[cells[1]].add(cells[0])

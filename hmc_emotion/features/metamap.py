@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from hmc_emotion.data.columns import id_column
-from hmc_emotion.data.files import InputFile
+from hmc_emotion.data.files import InputFile, format_suffix
 from hmc_emotion.data.json_records import parse_json
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.stream import Sources, input_paths, open_stream, text_column
-from hmc_emotion.data.tables import opened
+from hmc_emotion.data.tables import READERS, opened
 from hmc_emotion.data.writing import check_not_input
 from hmc_emotion.errors import UserError
 from hmc_emotion.features.base import without_links
@@ -31,7 +31,9 @@ Concepts = Iterator[tuple[str, Types]]
 def metamap_input(posts: Sources, output: str | Path, **options: Any) -> int:
     """Write an `id|text` line in ASCII for each post, as `--sldiID` reads. Returns their number."""
     read_options, written = build(ReadOptions, options), 0
-    check_not_input(output, input_paths(posts))
+    if format_suffix(Path(output)) in READERS:
+        raise UserError(f"{output}: MetaMap's input is no table. Give a name such as posts.txt.")
+    check_not_input(output, read_options.read_files(posts, input_paths(posts)))
     wanted = [text_column(read_options, ReadOptions()), id_column(read_options)]
     with (
         open_stream(posts, read_options, wanted) as stream,
@@ -83,8 +85,8 @@ def concepts_by_text(paths: Sequence[str], posts: Iterable[tuple[str, str]]) -> 
                 "and that MetaMap read the file from `hmc-emotion metamap-input` with --sldiID."
             )
         joined[texts[post_id]] |= types
-    without = sum(not types for types in joined.values())
-    notice(f"MetaMap's output has no concept for {without:,} of {count(len(joined), 'post')}.")
+    if without := sum(not types for types in joined.values()):
+        notice(f"MetaMap's output has no concept for {without:,} of {count(len(joined), 'post')}.")
     return joined
 
 

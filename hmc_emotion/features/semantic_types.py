@@ -38,7 +38,8 @@ def parse_types(names: Iterable[str], place: str) -> Types:
     spellings = [name.strip().lower() for name in names]
     for unknown in (name for name in spellings if name not in _POSITIONS):
         raise UserError(
-            f"{place}: {unknown[:20]!r} is not a UMLS semantic type, such as dsyn or T047."
+            f"{place}: {unknown[:20]!r} is not a UMLS semantic type's abbreviation or id, "
+            "such as dsyn or T047."
         )
     return frozenset(_POSITIONS[name] for name in spellings)
 

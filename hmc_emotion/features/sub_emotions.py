@@ -43,8 +43,8 @@ class BagOfSubEmotions(Bag):
         lexicon = self.lexicon if isinstance(self.lexicon, dict) else read_lexicon(self.lexicon)
         self.vectors_ = clone(self.vectors or TokenVectors()).fit()
         vectors = self.vectors_.transform(sorted(set(chain(*lexicon.values()))))
-        if not vectors.any():
-            raise UserError("The word vectors have none of the lexicon's words.")
+        if len(np.unique(vectors[vectors.any(axis=1)], axis=0)) < 2:
+            raise UserError("The word vectors have none of the lexicon's words, or only one.")
         self.centre_ = vectors[vectors.any(axis=1)].mean(axis=0)
         centroids, self.names_ = [], []
         with progress("Clustering", len(lexicon), "category") as bar:

@@ -58,7 +58,7 @@ def predict(
     """
     read_options = build(ReadOptions, options)
     engine = convert("engine", engine, Literal["local", "ray"])
-    check_output(output, input_paths(posts))
+    check_output(output, read_options.read_files(posts, input_paths(posts)))
     classifier = load(model, **read_options.outside_files)
     wanted = [text_column(read_options, training_columns(classifier))]
     metamap = as_tuple(read_options.metamap)

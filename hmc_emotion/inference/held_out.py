@@ -60,8 +60,8 @@ def training_splits(classifier: Classifier, posts: Posts) -> Splits | None:
 def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
     name, total = posts.origin.name, len(posts)
     if splits := training_splits(classifier, posts):
-        held_out = count(len(splits.test), "held-out test row")
-        notice(f"The model was trained from {name}: scoring only its {held_out}.")
+        held_out = count(len(splits.test), f"held-out test {'user' if posts.of_users else 'row'}")
+        notice(f"The model was trained from the posts of {name}: scoring only its {held_out}.")
         return splits.test
     is_test = (posts.frame["split"] == "test").to_numpy()
     if 0 < is_test.sum() < total:

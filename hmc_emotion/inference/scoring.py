@@ -32,7 +32,7 @@ def evaluate(
     """
     data_options = build(DataOptions, options)
     if errors:
-        check_output(errors, [data] if isinstance(data, str | Path) else [])
+        check_output(errors, data_options.read_files(data))
     classifier = load(model, **data_options.outside_files)
     posts = unseen_posts(classifier, load_posts_for(classifier, data, data_options))
     outputs = outputs_with_progress(classifier, posts.texts, "Scoring")

@@ -37,8 +37,8 @@ def risk_score(decisions: str | Path | pd.DataFrame) -> dict[str, Any]:
         (rows["label"].isna(), "without a label"),
         (rows[SEEN].isin(["train", "validation"]), "whom the model was trained or validated on"),
     ):
-        if left_out.any():
-            notice(f"{table.name}: left out {count(int(left_out.sum()), 'user')} {reason}.")
+        if number := int(left_out.loc[rows.index].sum()):
+            notice(f"{table.name}: left out {count(number, 'user')} {reason}.")
             rows = rows[~left_out.loc[rows.index]]
     if rows.empty:
         raise UserError(f"{table.name} has no labelled user whom the model has not learned from.")

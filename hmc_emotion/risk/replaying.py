@@ -70,18 +70,19 @@ def risk_replay(
         label: The model's labels that mean risk; by default `1`, `at-risk` or `positive`.
         options: How to read `histories`, such as `truth`.
     """
-    chosen = Rule.parse(rule)
+    chosen, data_options = Rule.parse(rule), build(DataOptions, options)
     if output:
-        check_output(output, [histories] if isinstance(histories, str | Path) else [])
-    classifier, posts = _load(model, histories, options)
+        check_output(output, data_options.read_files(histories))
+    classifier, posts = _load(model, histories, data_options)
     replayed = feed(classifier, posts, label, every, output)
     decisions, too_short = replayed.decisions(chosen), replayed.too_short(chosen)
     at_risk = too_short & decisions["label"].eq(1).fillna(False)
-    notice(
-        f"Alerts for {decisions['decision'].sum():,} of {count(len(decisions), 'user')}. "
-        f"Too short for the rule {chosen} at --every {every}: {too_short.sum():,} histories, "
-        f"{at_risk.sum():,} of them labelled at risk."
-    )
+    notice(f"Alerts for {decisions['decision'].sum():,} of {count(len(decisions), 'user')}.")
+    if too_short.any():
+        notice(
+            f"Too few posts for the rule {chosen} at --every {every}: "
+            f"{count(int(too_short.sum()), 'user')}, {at_risk.sum():,} of them labelled at risk."
+        )
     if output:
         write_table(decisions, output)
     return decisions
@@ -100,13 +101,15 @@ def risk_tune(
     They are scored on the model's validation users or, if `histories` has none, on users new to it.
     """
     metric = convert("metric", metric, Metric)
-    classifier, posts = _load(model, histories, options)
+    classifier, posts = _load(model, histories, build(DataOptions, options))
     labelled, roles = posts.targets != NO_LABEL, _roles(classifier, posts)
     usable = labelled & (roles == ("validation" if "validation" in roles else ""))
     if not usable.any():
         raise UserError(f"{posts.origin.name} has no labelled user who is new or for validation.")
     notice(f"Tuning on {count(int(usable.sum()), 'user')}.")
     replayed = feed(classifier, posts.take(usable), label, every)
+    if replayed.users["label"].nunique() < 2:
+        raise UserError("Tuning needs users who are at risk, and users who are not.")
     grid = (Rule(*each) for each in product([None, *_THRESHOLDS], (1, 2, 3)))
     rules = dict.fromkeys([*map(Rule.parse, (DEFAULT_RULE, *PAPER_RULES)), *grid])
     table = pd.DataFrame(
@@ -116,10 +119,9 @@ def risk_tune(
     return table.sort_values(metric, ascending=lower_is_better, kind="stable", ignore_index=True)
 
 
-def _load(model: Any, histories: Any, options: dict[str, Any]) -> tuple[Classifier, Posts]:
-    data_options = build(DataOptions, options)
-    classifier = load(model, **data_options.outside_files)
-    return classifier, load_histories(histories, data_options, training_columns(classifier))
+def _load(model: Any, histories: Any, options: DataOptions) -> tuple[Classifier, Posts]:
+    classifier = load(model, **options.outside_files)
+    return classifier, load_histories(histories, options, training_columns(classifier))
 
 
 def _roles(classifier: Classifier, posts: Posts) -> Any:

@@ -18,6 +18,12 @@ _TIMEOUT_SECONDS = 120
 _NOT_TAKEN = (429, 500, 503)
 
 
+class RefusedError(UserError):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"The server refused, with status {status}. Check --server and the token.")
+        self.status = status
+
+
 class Writing(BaseModel, coerce_numbers_to_str=True):
     nick: str
     number: int
@@ -42,14 +48,18 @@ class Server:
         except ValidationError:
             raise UserError("The reply is not a list of writings. Check --server.") from None
 
-    def submit(self, run: int, answers: list[dict[str, Any]]) -> bool:
+    def submit(self, run: int, answers: list[dict[str, Any]], may_have_them: bool) -> bool:
         """False if they may not have arrived. Sent again blindly, they could answer a new round."""
-        arrived = (
-            self._call(f"submit/{self._token}/{run}", json.dumps(answers).encode()) is not None
-        )
-        if arrived:
-            self._failures = 0
-        return arrived
+        try:
+            if self._call(f"submit/{self._token}/{run}", json.dumps(answers).encode()) is None:
+                return False
+        except RefusedError as refusal:
+            refused = f"The server refused run {run}, with status {refusal.status}."
+            if not may_have_them:
+                raise UserError(f"{refused} Give one --rule for each run of the team.") from None
+            notice(f"{refused} It may have those answers already.")
+        self._failures = 0
+        return True
 
     def _call(self, path: str, body: bytes | None = None) -> bytes | None:
         request = Request(f"{self._address}/{path}", body, {"Content-Type": "application/json"})
@@ -62,7 +72,7 @@ class Server:
             except (OSError, HTTPException) as error:
                 status, cause = None, type(getattr(error, "reason", error)).__name__
             if status and status < 500 and status not in (408, *_NOT_TAKEN):
-                raise UserError(f"The server refused, with {cause}. Check --server and the token.")
+                raise RefusedError(status)
             if self._failures == len(_WAITS):
                 raise ConnectionError(f"The server still fails ({cause})")
             notice(f"The server failed ({cause}). Trying again in {_WAITS[self._failures]} s.")

@@ -87,15 +87,11 @@ def risk_submit(
     every = convert("every", every, Every)
     if not (token := token or os.environ.get("ERISK_TOKEN")):
         raise UserError("Give the team's token in ERISK_TOKEN, or with --token.")
-    check_output(output)
-    remote, classifier = (
-        Server(server, token),
-        load(model, **build(OutsideFiles, files).outside_files),
-    )
-    at_risk, saved = (
-        AtRisk(classifier, label),
-        Path(output).with_name(f".{Path(output).name}.state"),
-    )
+    outside, remote = build(OutsideFiles, files), Server(server, token)
+    check_output(output, outside.read_files())
+    classifier = load(model, **outside.outside_files)
+    at_risk = AtRisk(classifier, label)
+    saved = Path(output).with_name(f".{Path(output).name}.state")
     job = digest(classifier.fingerprint(), rules, every, at_risk.positions, server.rstrip("/"))
     with exclusive(saved.with_suffix(".lock"), output):
         task = Task.load(saved) if saved.exists() else Task(job)
@@ -111,13 +107,22 @@ def risk_submit(
                     f"The server is at round {number}, but {saved} expects round {task.round + 1}. "
                     "Give the --output of the earlier rounds, or --join_late to do without them."
                 )
+            # An earlier try may have answered this round, and a server may refuse a repeat.
+            may_have_them = number == task.round or task.round < 0
             if number > task.round:
                 notice(f"Round {number}: {count(len(writings), 'writing')}.")
                 _take_in(task, writings, classifier, at_risk, rules, every)
                 task.save(saved)
             elif task.runs_sent == len(rules):
-                raise UserError("The server waits for more runs. Give one --rule for each run.")
-            while task.runs_sent < len(rules) and remote.submit(task.runs_sent, _answers(task)):
+                task.runs_sent = 0  # so that the same command would offer them all again
+                task.save(saved)
+                raise UserError(
+                    "The server waits for more runs. Give one --rule for each run of the team, "
+                    "with a new --output."
+                )
+            while task.runs_sent < len(rules) and remote.submit(
+                task.runs_sent, _answers(task), may_have_them
+            ):
                 task.runs_sent += 1
                 task.save(saved)
         if not task.subjects:

@@ -42,7 +42,8 @@ def serve(model: str | Path | Classifier, port: int | None = None, **files: Any)
         with suppress(ValueError):  # only the main thread may
             signal.signal(signal.SIGTERM, signal.default_int_handler)
         notice(f"The page is at {address} on this machine only. Ctrl-C stops it.")
-        page.block_thread()
+        with suppress(KeyboardInterrupt):
+            page.block_thread()
 
 
 def _launch(page: Any, port: int | None, results: Path) -> str:

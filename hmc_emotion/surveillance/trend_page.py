@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
 from hmc_emotion.markup import html_page
@@ -14,6 +13,7 @@ from hmc_emotion.surveillance.options import TrendOptions
 
 EMOTION = "emotion_"
 _GROUPS_SHOWN = 12
+_TICKS = 7
 _DAYS = {"day": 1, "week": 7, "month": 30}
 
 
@@ -48,11 +48,12 @@ def _section(name: str, rows: pd.DataFrame, every: str) -> dict[str, Any]:
 
 
 def _plot(rows: pd.DataFrame, every: str) -> str:
-    picture, days = io.BytesIO(), pd.to_datetime(rows["period"])
+    picture, starts = io.BytesIO(), pd.to_datetime(rows["period"])
     emotions = [name for name in rows.columns if name.startswith(EMOTION)]
     heights = [3, 2, 1.2, *[2] * bool(emotions)]
     # Bars, not a shape between points: a period between two gaps must show too.
     width = pd.Timedelta(days=_DAYS[every])
+    days, ticks = starts + width / 2, starts[:: -(-len(starts) // _TICKS)]
 
     def band(axes: Any, prefix: str, **style: Any) -> None:
         low, high = rows[f"{prefix}low"], rows[f"{prefix}high"]
@@ -63,20 +64,25 @@ def _plot(rows: pd.DataFrame, every: str) -> str:
         curve, parts, volume = panels[:3]
         band(curve, "", color=BLUE, alpha=0.2, label="95% interval")
         curve.plot(days, rows["share"], ".-", color=BLUE, label="corrected share")
-        curve.plot(days, rows["uncorrected_share"], ".:", color=GREY, label="plain count")
+        curve.plot(days, rows["uncorrected_share"], ".:", color=GREY, label="uncorrected share")
         band(parts, "error_rates_", color=ORANGE, alpha=0.3, label="from the\nerror rates")
         low, high = rows["sample_size_low"], rows["sample_size_high"]
         parts.vlines(days, low, high, color=BLUE, label="from the\nsample size")
         volume.bar(days, rows["posts"], 0.8 * width, color=GREY)
         for name in emotions:
             panels[3].plot(days, rows[name], ".-", label=name.removeprefix(EMOTION))
-        titles = ["Share", "The interval's two parts", "Posts", "Emotions of the labelled posts"]
+        titles = [
+            "Share",
+            "The interval's two parts",
+            "Posts",
+            "Emotions of the posts that got the label",
+        ]
         for axes, title in zip(panels, titles, strict=False):
             axes.set_title(title, loc="left", fontsize=11)
             axes.set_ylim(bottom=0)
+            axes.set_xticks(ticks, ticks.dt.strftime("%Y-%m-%d"))
+            axes.tick_params(labelbottom=True, labelsize=9)
             if axes is not volume:
                 axes.yaxis.set_major_formatter(PercentFormatter(1))
                 axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-        volume.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3))
-        volume.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     return data_uri(picture)

@@ -52,7 +52,9 @@ def trend(
         options: Any flag of `hmc-emotion trend`, such as `every`, `by` or `calibration_data`.
     """
     settings, folder = build(TrendOptions, options), Path(output_dir)
-    check_output(folder / "trend.csv", input_paths(posts))
+    check_output(folder / "trend.csv", settings.read_files(posts, input_paths(posts)))
+    if folder.is_file():
+        raise UserError(f"{folder} is a file. Give a folder as --output_dir.")
     classifier = load(model, **settings.outside_files)
     if classifier.multi_label or settings.metamap:
         raise UserError("`trend` needs a model that gives each post one label from its text alone.")
@@ -67,6 +69,8 @@ def trend(
     table = details[COLUMNS].round(6)
     if settings.by:
         table[f"{settings.by} (2)" if settings.by in COLUMNS else settings.by] = details["group"]
+    first, last, total = table["period"].min(), table["period"].max(), int(table["posts"].sum())
+    notice(f"{count(total, 'post')}, in the {settings.every}s of {first} to {last}.")
     if impossible := int(details["is_impossible"].eq(True).sum()):
         notice(
             f"In {count(impossible, 'period')} no share fits the model's measured errors, so they "

@@ -33,7 +33,9 @@ def try_page(classifier: Classifier, results: Path) -> Any:
         with gradio.Row():
             labels = gradio.Label(label="Labels", elem_id="labels")
             has_emotions = bool(classifier.emotion_labels)
-            emotions = gradio.Label(label="Emotions", visible=has_emotions, elem_id="emotions")
+            emotions = gradio.Label(
+                label="Emotions", visible=has_emotions, show_heading=False, elem_id="emotions"
+            )
         words = gradio.HighlightedText(
             label=f"Words for and against the likeliest label, among the first {MAX_WORDS}",
             color_map=_COLOURS,
@@ -83,7 +85,9 @@ def _label_file(
     try:
         rows = predict(classifier, source, output, text_column=(column or "").strip() or None)
     except UserError as error:
-        return None, str(error).replace(str(source), source.name), None
+        cause = str(error).replace(str(source), source.name)
+        cause = cause.replace("with --text_column", "in the field above, and upload it again")
+        return None, f"Not labelled: {cause}", None
     finally:
         source.unlink(missing_ok=True)
     return None, f"Labelled {count(rows, 'row')} of {source.name}.", str(output)

@@ -79,6 +79,7 @@ def test_the_columns_of_training_are_remembered(cli, quick, health_csv, tmp_path
         ({"lr_scheduler_type": "wavy"}, "wavy"),
         ({"pooling": "max"}, "pooling cannot be 'max'"),
         ({"config": "typo.yaml"}, "typo.yaml: unknown key 'epochs'"),
+        ({"config": "twice.yaml"}, "twice.yaml, line 2: 'seed' is given twice"),
         ({"config": "broken.yaml"}, "broken.yaml, line 2"),
         (
             {"encoder": "nobody/nothing"},
@@ -94,6 +95,7 @@ def test_a_mistake_is_explained_before_training_starts(
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "one.csv").write_text("text,label\na,x\nb,x\n")
+    (tmp_path / "twice.yaml").write_text("seed: 1\nseed: 2\n")
     (tmp_path / "typo.yaml").write_text("epochs: 3\n")
     (tmp_path / "broken.yaml").write_text("seed: 1\n  bad: [\n")
     printed = cli(

@@ -42,6 +42,10 @@ def test_zones_move_the_day_and_dates_without_one_stay():
 def test_the_order_comes_from_any_date_that_shows_it():
     assert read("01/02/2024", "", "13/02/2024")[:2] == [datetime(2024, 2, 1), None]
     assert read("01/02/2024", "02/13/2024")[0] == datetime(2024, 1, 2)
+    assert read("1/31/24", "NA") == [datetime(2024, 1, 31), None]
+    assert read("24-01-15", order="year_first") == [datetime(2024, 1, 15)]
+    assert read("24-01-15", "99-12-31")[0] == datetime(2024, 1, 15)
+    assert read("24-01-15", "31-12-99")[0] == datetime(2015, 1, 24)
     assert read("05/05/2024", "20240131") == [datetime(2024, 5, 5), datetime(2024, 1, 31)]
 
 
@@ -49,10 +53,12 @@ def test_the_order_comes_from_any_date_that_shows_it():
     ("cells", "message"),
     [
         (["01/02/2024"], "row 2: 01/02/2024 .* --date_order"),
-        (["13/02/2024", "02/13/2024"], "row 2 puts the day first, but t.csv, row 3"),
+        (["13/02/2024", "02/13/2024"], "row 2 and t.csv, row 3 put the day"),
         (["2024-02-30"], "cannot read '2024-02-30'"),
         (["my flu is back"], "cannot read the date"),
-        *(([cell], "cannot read") for cell in ["Jan 5", "March 2024", "2024", "0", "1e400"]),
+        *(([cell], "cannot read") for cell in ["Jan 5", "March 2024", "2024", "0"]),
+        (["1.71E+09"], "rounded"),
+        (["24-01-15"], "--date_order day_first or year_first"),
         (["5 Jan 2024 10:00 IST"], "cannot read"),
     ],
 )

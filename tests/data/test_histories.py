@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 from support.encoders import health_posts
-from support.histories import as_rows, users
+from support.histories import as_rows, users, write_xml
 
 from hmc_emotion import UserError
 from hmc_emotion.data.cells import split_history
@@ -15,16 +15,6 @@ def contents(data, **options):
     labels = [posts.label_names[target] for target in posts.targets]
     histories = zip(labels, map(split_history, posts.texts), strict=True)
     return dict(zip(posts.frame["user"], histories, strict=True))
-
-
-def write_xml(path, user, rows):
-    writings = "".join(
-        f"<WRITING><TITLE> </TITLE><DATE> {row.date} </DATE><INFO> reddit post </INFO>"
-        f"<TEXT> {row.text} </TEXT></WRITING>"
-        for row in rows[::-1].itertuples()
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"<INDIVIDUAL>\n<ID> {user} </ID>\n{writings}</INDIVIDUAL>")
 
 
 def test_every_layout_gives_the_same_histories(users_jsonl, tmp_path):
@@ -48,6 +38,9 @@ def test_every_layout_gives_the_same_histories(users_jsonl, tmp_path):
     assert contents(tmp_path / "chunked", truth=str(tmp_path / "labels.txt")) == expected
     with pytest.raises(UserError, match="--truth"):
         load_posts(tmp_path / "chunked")
+    (tmp_path / "chunked").rename(tmp_path / "whole/chunked")
+    with pytest.raises(UserError, match=r"repeats .*u0-0\.xml"):
+        load_posts(tmp_path / "whole")
 
 
 def test_no_user_is_on_two_sides():

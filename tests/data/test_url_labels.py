@@ -12,6 +12,8 @@ LINKS = {
     "https://example.com/news/sport?from=/health/": "other",
     "https://example.com/healthy-profits/story": "",
     "https://health.com/story": "",
+    "https://www.health.co.uk/story": "",
+    "https://health.example.co.uk/story": "medical",
     "https://example.com/sport/health/story": "",
     "https://[broken/health/": "",
 }
@@ -22,7 +24,7 @@ def test_posts_get_the_label_of_their_section(tmp_path, cli, in_text):
     posts = (
         {"text": [f"Read this ({link})." for link in LINKS]}
         if in_text
-        else {"text": "Read this", "URL": list(LINKS)}
+        else {"id": 1, "URL": list(LINKS)}
     )
     pd.DataFrame(posts).to_csv(tmp_path / "in.csv", index=False)
     (tmp_path / "rules.yaml").write_text(RULES)
@@ -37,7 +39,7 @@ def test_posts_get_the_label_of_their_section(tmp_path, cli, in_text):
     assert pd.read_csv(tmp_path / "out.csv", keep_default_na=False)["label"].tolist() == list(
         LINKS.values()
     )
-    assert printed.out.split()[2:] == ["medical", "3", "other", "1", "(none)", "4"]
+    assert printed.out.split()[2:] == ["medical", "4", "other", "1", "(none)", "5"]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,7 @@ def test_posts_get_the_label_of_their_section(tmp_path, cli, in_text):
     [
         ({"a": ["health"], "b": ["Health"]}, "under two labels"),
         ({"a": {"x": 1}}, "valid list"),
-        ({"a": "sport"}, "No link fits"),
+        ({"a": "sport"}, "No link was found"),
     ],
 )
 def test_wrong_rules_are_refused(tmp_path, rules, message):

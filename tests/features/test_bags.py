@@ -68,6 +68,9 @@ def test_a_lexicon_reads_the_same_however_it_was_saved(tmp_path):
     path.write_text("dark\tfear\t1\nloss\tsadness\n")
     with pytest.raises(UserError, match="row 2"):
         read_lexicon(path)
+    path.write_text("word,joy,sadness\nsad,0,1\nhappy,1,0\n")
+    with pytest.raises(UserError, match="no row of a term, a category"):
+        read_lexicon(path)
 
 
 def test_empath_has_eight_emotions_and_two_polarities(real_data):

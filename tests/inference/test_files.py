@@ -86,11 +86,25 @@ def test_from_a_pipe_to_a_pipe(trained):
     assert read(io.StringIO(done.stdout))["predicted_label"].tolist() == ["health", "news"]
 
 
+@pytest.mark.parametrize("header", ["id,body", '"id"\t"body"', ",id,body"])
+def test_a_table_without_an_extension_is_not_taken_for_lines(classifier, tmp_path, header):
+    (tmp_path / "piped").write_text(f"{header}\n1,2,my flu\tis back\n")
+    with pytest.raises(UserError, match=r"no column 'text'.*body"):
+        hmc_emotion.predict(classifier, tmp_path / "piped", tmp_path / "out.csv")
+
+
+def test_no_output_lands_where_the_next_run_would_read_it(classifier, tmp_path):
+    (tmp_path / "in.csv").write_text("text\na\n")
+    with pytest.raises(UserError, match="in the input folder"):
+        hmc_emotion.predict(classifier, tmp_path, tmp_path / "out.csv")
+    assert hmc_emotion.predict(classifier, tmp_path, tmp_path / "shards") == 1
+
+
 def test_the_input_is_never_overwritten(classifier, tmp_path):
     (tmp_path / "in.csv").write_text("text\na\n")
     (tmp_path / "link.csv").symlink_to(tmp_path / "in.csv")
     for source, output in (("in.csv", "in.csv"), ("in.csv", "link.csv"), (".", "in.csv")):
-        with pytest.raises(UserError, match="also the input"):
+        with pytest.raises(UserError, match=r"the input.* Write somewhere else"):
             hmc_emotion.predict(classifier, tmp_path / source, tmp_path / output)
 
 

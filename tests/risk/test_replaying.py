@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.histories import as_rows, users
+from support.histories import as_rows, users, write_xml
 
 import hmc_emotion
 from hmc_emotion import UserError
@@ -47,7 +47,7 @@ def test_the_command_keeps_every_user_and_scores_only_the_unseen(risk_model, tmp
         "risk", "replay", risk_model(), tmp_path / "all.jsonl", "--output", tmp_path / "d.csv"
     )
     short = everyone[everyone["posts"].map(len) <= 5]
-    assert f"{len(short)} histories, {(short['label'] == '1').sum()} of them" in said.err
+    assert f"{len(short)} users, {(short['label'] == '1').sum()} of them" in said.err
     decisions = pd.read_csv(tmp_path / "d.csv")
     assert decisions["subject"].tolist() == everyone["user"].tolist()
     assert decisions["k"].tolist()[-2:] == [0, 2]
@@ -88,3 +88,31 @@ def test_a_model_of_posts_needs_its_label_named(trained):
         hmc_emotion.risk_replay(trained().output_dir, NEW)
     decisions = hmc_emotion.risk_replay(trained().output_dir, NEW, rule="label", label="Health")
     assert hmc_emotion.risk_score(decisions)["f1"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("function", "change", "options", "message"),
+    [
+        ("risk_replay", {"text": ""}, {}, "no user with a post"),
+        ("risk_replay", {}, {"truth": "truth.txt"}, "--truth is for eRisk"),
+        ("risk_tune", {"label": "0"}, {}, "users who are at risk"),
+    ],
+)
+def test_histories_that_can_give_no_answer_are_refused(
+    risk_model, function, change, options, message
+):
+    with pytest.raises(UserError, match=message):
+        getattr(hmc_emotion, function)(risk_model(), as_rows(NEW).assign(**change), **options)
+
+
+def test_an_erisk_folder_is_neither_overwritten_nor_taken_for_posts(risk_model, tmp_path):
+    write_xml(tmp_path / "xml/u.xml", "u", as_rows(NEW)[:3])
+    inside, outside = tmp_path / "xml/truth.txt", tmp_path / "truth.csv"
+    for truth in (inside, outside):
+        truth.write_text("u 1\n")
+    with pytest.raises(UserError, match="risk replay"):
+        hmc_emotion.predict(risk_model(), tmp_path / "xml", tmp_path / "out.csv")
+    for truth, options in ((inside, {}), (outside, {"truth": str(outside)})):
+        with pytest.raises(UserError, match="Write somewhere else"):
+            hmc_emotion.risk_replay(risk_model(), tmp_path / "xml", truth, **options)
+        assert truth.read_text() == "u 1\n"

@@ -15,8 +15,9 @@ TOKEN, RULES, NEW = "s3cret-token", ["label", "0.6x2"], users(20, seed=1)
 class Erisk:
     """`faults` maps a request's number to a status, or to `lost` for an answer without a reply."""
 
-    def __init__(self, faults):
+    def __init__(self, faults, refuses_repeats=False):
         self.faults, self.requests, self.round, self.answers = faults, 0, 0, {}
+        self.refuses_repeats = refuses_repeats
 
     def handler(task):
         class Handler(QuietHandler):
@@ -27,6 +28,8 @@ class Erisk:
                 _, action, token, *run = self.path.split("/")
                 if token != TOKEN or isinstance(fault, int):
                     return self.reply(fault or 403)
+                if run and task.refuses_repeats and (task.round, int(run[0])) in task.answers:
+                    return self.reply(400)
                 reply = task.writings() if action == "getwritings" else task.take(run[0], body)
                 return None if fault == "lost" else self.reply(200, json.dumps(reply).encode())
 
@@ -52,12 +55,11 @@ def short_waits(monkeypatch):
     monkeypatch.setenv("ERISK_TOKEN", TOKEN)
 
 
-def test_faults_and_a_restart_change_no_answer(risk_model, tmp_path, cli, caplog):
+@pytest.mark.parametrize("refuses_repeats", [False, True])
+def test_faults_and_a_restart_change_no_answer(risk_model, tmp_path, cli, caplog, refuses_repeats):
     caplog.set_level(logging.DEBUG)
-    calm, rough = (
-        Erisk({}),
-        Erisk({1: 503, 4: "lost", 6: "lost", 9: 500} | dict.fromkeys([14, 15, 16], 503)),
-    )
+    faults = {1: 503, 4: "lost", 6: "lost", 9: 500} | dict.fromkeys([14, 15, 16], 503)
+    calm, rough = Erisk({}), Erisk(faults, refuses_repeats)
     with serving(calm.handler()) as url:
         sent = hmc_emotion.risk_submit(risk_model(), url, tmp_path / "a.csv", rule=RULES, every=2)
     with serving(rough.handler()) as url:

@@ -33,3 +33,13 @@ def as_rows(people):
     rows = people.explode("posts").rename(columns={"posts": "text"})
     days = pd.to_timedelta(rows.groupby("user").cumcount(), "D")
     return rows.assign(date=pd.Timestamp("2020-01-09 08:00") + days).reset_index(drop=True)
+
+
+def write_xml(path, user, rows):
+    writings = "".join(
+        f"<WRITING><TITLE> </TITLE><DATE> {row.date} </DATE><INFO> reddit post </INFO>"
+        f"<TEXT> {row.text} </TEXT></WRITING>"
+        for row in rows[::-1].itertuples()
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"<INDIVIDUAL>\n<ID> {user} </ID>\n{writings}</INDIVIDUAL>")

@@ -51,7 +51,7 @@ def test_the_command_writes_the_curve_with_its_gap_and_no_post(trained, tmp_path
     np.testing.assert_allclose(table["estimated_posts"], 200 * table["share"], atol=0.06)
     written = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
     assert set(written) == {"trend.csv", "trend.html"}
-    assert "144 more posts" in written["trend.html"]
+    assert "<strong>192 posts" in written["trend.html"]
     assert not any(text in content for text in stream()["text"] for content in written.values())
 
 
