@@ -86,9 +86,9 @@ def test_from_a_pipe_to_a_pipe(trained):
     assert read(io.StringIO(done.stdout))["predicted_label"].tolist() == ["health", "news"]
 
 
-@pytest.mark.parametrize("header", ["id,body", '"id"\t"body"', ",id,body"])
-def test_a_table_without_an_extension_is_not_taken_for_lines(classifier, tmp_path, header):
-    (tmp_path / "piped").write_text(f"{header}\n1,2,my flu\tis back\n")
+@pytest.mark.parametrize("table", ["id,body\n1,flu", '"id"\t"body"\n1\tflu', ",id,body\n0,1,flu"])
+def test_a_table_without_an_extension_is_not_taken_for_lines(classifier, tmp_path, table):
+    (tmp_path / "piped").write_text(table)
     with pytest.raises(UserError, match=r"no column 'text'.*body"):
         hmc_emotion.predict(classifier, tmp_path / "piped", tmp_path / "out.csv")
 
