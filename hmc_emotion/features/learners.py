@@ -17,6 +17,7 @@ from sklearn.svm import LinearSVC
 from hmc_emotion.evaluation.scores import Array
 
 Arrays = dict[str, Array]
+_MIN_DRAWS = 200
 _TREES = 200
 
 
@@ -89,14 +90,15 @@ def _naive_bayes(examples: Examples, strength: float, seed: int) -> Arrays:
 
 
 def _random_forest(examples: Examples, strength: float, seed: int) -> Arrays:
-    # Leaves of several posts: in pure ones, class weights would have no say.
+    # Each tree draws its posts by their weights. More draws would only repeat the rare label's
+    # posts, and trees that learn those by heart miss new ones.
+    posts = len(examples.weights)
+    draws = min(posts, max(_MIN_DRAWS, round(posts / examples.weights.max())))
     leaf = max(1, round(5 * strength))
-    return forest_arrays(
-        _fit(
-            RandomForestClassifier(_TREES, min_samples_leaf=leaf, n_jobs=-1, random_state=seed),
-            examples,
-        )
+    forest = RandomForestClassifier(
+        _TREES, min_samples_leaf=leaf, max_samples=draws, n_jobs=-1, random_state=seed
     )
+    return forest_arrays(_fit(forest, examples))
 
 
 def forest_arrays(forest: Any) -> Arrays:

@@ -85,6 +85,15 @@ def test_classes_are_weighted_unless_asked_otherwise(tmp_path, weights, label):
     assert [each["support"] for each in run.metrics["test"]["per_class"].values()] == [3, 3]
 
 
+def test_a_weighted_forest_finds_new_posts_of_a_rare_label():
+    random, targets = np.random.default_rng(0), (np.arange(2_000) < 100).astype(int)
+    features = random.normal(0.6 * targets[:, None], 1, (2_000, 20))
+    examples = learners.Examples({"embeddings": features}, targets, np.where(targets, 10, 1 / 1.9))
+    forest = learners.LEARNERS["random_forest"](examples, 1, 0)
+    votes = learners._forest_votes(forest, random.normal(0.6, 1, (500, 20)))
+    assert votes.argmax(axis=1).mean() > 0.75
+
+
 def test_it_is_pushed_and_loaded_like_the_others(trained, hub):
     folder = trained("features").output_dir
     hmc_emotion.push(folder, "tester/features")
