@@ -1,7 +1,8 @@
 """The error and the intervals of `trend`'s correction, on streams resampled from ILL2021.
 
 MiniLM learns from half of the corpus, and the other half is the pool. Each repetition draws a
-calibration sample from the pool, and streams from the rest of it. The peers are QuaPy's.
+calibration sample from the pool, and streams from the rest of it. The peers are QuaPy's, which is
+no dependency of ours: `pip install quapy`.
 """
 
 import argparse
@@ -38,6 +39,7 @@ def repetition(targets: Any, probabilities: Any, labelled: int, seed: int) -> li
             squares = np.sum((stream @ correction.weights) ** 2, keepdims=True)
             found = correction.estimate(np.array([size]), stream.sum(axis=0)[None], squares)
             estimates = {"ours": found.share[0], "plain": stream.argmax(axis=1).mean()}
+            estimates["true_labels"] = positives / size  # no method can do better than this
             estimates |= peers(targets[sample], probabilities[sample], stream)
             rows.append(
                 {"calibration_posts": labelled, "stream_posts": size, "share": share}
