@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from harness import COMMAND, ENCODERS, distinct_tweets, measure, record
+from harness import COMMAND, ENCODERS, distinct_tweets, measure, record, sample
 from transformers import AutoModel, AutoTokenizer, BertConfig
 
 import hmc_emotion
@@ -24,11 +24,12 @@ def main() -> None:
         AutoModel.from_config(config).save_pretrained(scratch / "encoder")
         AutoTokenizer.from_pretrained(ENCODERS["minilm"]).save_pretrained(scratch / "encoder")
         quick = {"encoder": scratch / "encoder", "learning_rate": 5e-3}
-        hmc_emotion.train("baseline", "demo", scratch / "model", **quick)
-        model = hmc_emotion.export(scratch / "model", "demo", scratch / "small", "fp32").output_dir
+        labelled = sample("ill2021", 8_000)
+        hmc_emotion.train("baseline", labelled, scratch / "model", **quick)
+        model = hmc_emotion.export(scratch / "model", labelled, scratch / "onnx", "fp32").output_dir
         commands = {
             "predict": [scratch / "in.csv", "--output", scratch / "out.csv"],
-            "trend": [scratch / "out.csv", "--label", "health", "--output_dir", scratch / "trend"],
+            "trend": [scratch / "out.csv", "--label", "positive", "--output_dir", scratch / "t"],
         }
         for size in (100_000, 1_000_000):
             dates = pd.date_range("2024-01-01", "2025-01-01", size, tz="UTC").floor("s")
