@@ -1,6 +1,7 @@
 """Train each model of `model_cards/` again, and push it as NAMESPACE/its-folder's-name.
 
-Each gets a new card, with the scores of its new weights. After a kill, the same command resumes.
+Each gets a new card, with the scores of its new weights. An unfinished run resumes. A finished one
+is refused, so give a new --output_dir to publish again.
 
     python recipes/publish.py --namespace your-organisation
 """
