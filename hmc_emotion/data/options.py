@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from hmc_emotion.options import option
 
-_FILE_OPTIONS = ("lexicon", "word_vectors", "metamap", "truth", "texts", "calibration_data")
+FILE_OPTIONS = ("lexicon", "word_vectors", "metamap", "truth", "texts", "calibration_data")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class OutsideFiles:
 
     def read_files(self, *inputs: Any) -> list[str | Path]:
         """The paths among `inputs` and these options, none of which an output may replace."""
-        given = [*inputs, *(getattr(self, name, None) for name in _FILE_OPTIONS)]
+        given = [*inputs, *(getattr(self, name, None) for name in FILE_OPTIONS)]
         each = (
             one for item in given for one in (item if isinstance(item, list | tuple) else [item])
         )

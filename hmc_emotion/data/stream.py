@@ -57,6 +57,11 @@ def input_paths(sources: Sources) -> list[str | Path]:
     return list({Path(path).resolve(): path for path in paths}.values())  # each once
 
 
+def stream_files(sources: Sources, options: ReadOptions, *others: object) -> list[str | Path]:
+    """All that a job on `sources` reads: their folders, their files, and the options' files."""
+    return options.read_files(sources, input_paths(sources), *others)
+
+
 @contextmanager
 def open_stream(
     sources: Sources, options: ReadOptions, wanted: Sequence[Wanted]

@@ -15,7 +15,7 @@ from publicsuffixlist import PublicSuffixList
 from hmc_emotion.data.columns import Wanted
 from hmc_emotion.data.masking import LINK
 from hmc_emotion.data.options import ReadOptions
-from hmc_emotion.data.stream import Sources, input_paths, open_stream, text_column
+from hmc_emotion.data.stream import Sources, open_stream, stream_files, text_column
 from hmc_emotion.data.tables import Table
 from hmc_emotion.data.writing import check_output, with_added, write_table
 from hmc_emotion.errors import UserError
@@ -37,7 +37,7 @@ def label_by_url(
         rules: For each label, its sections. A post whose links fit no label, or two, gets none.
     """
     read_options, sections = build(ReadOptions, options), _read_rules(rules)
-    check_output(output, read_options.read_files(posts, input_paths(posts), rules))
+    check_output(output, stream_files(posts, read_options, rules))
     links = Wanted.named("url", url_column or "url", required=bool(url_column))
     text = text_column(read_options, ReadOptions())
     text = replace(text, required=bool(read_options.text_column))

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from hmc_emotion.data.corpora import find_corpus
+from hmc_emotion.data.options import FILE_OPTIONS
 from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.model_folder import DEFAULT_ENCODER
 from hmc_emotion.options import read_yaml
@@ -17,18 +18,8 @@ from hmc_emotion.training.records import public_value
 from hmc_emotion.training.settings import DESTINATION, PRESETS
 
 _PATH_SETTINGS = {
-    "data",
-    "emotion_data",
-    "source_data",
-    "emotion_model",
-    "encoder",
-    "texts",
-    "terms",
-    "lexicon",
-    "word_vectors",
-    "truth",
-    "metamap",
-    "space",
+    *("data", "emotion_data", "source_data", "emotion_model", "encoder", "terms", "space"),
+    *FILE_OPTIONS,
 }
 _STUDYS_OWN = {"seed", "validation_seed", "folds", "fold", *DESTINATION}
 

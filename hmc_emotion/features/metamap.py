@@ -11,7 +11,7 @@ from hmc_emotion.data.columns import id_column
 from hmc_emotion.data.files import InputFile, format_suffix
 from hmc_emotion.data.json_records import parse_json
 from hmc_emotion.data.options import ReadOptions
-from hmc_emotion.data.stream import Sources, input_paths, open_stream, text_column
+from hmc_emotion.data.stream import Sources, open_stream, stream_files, text_column
 from hmc_emotion.data.tables import READERS, opened
 from hmc_emotion.data.writing import check_not_input
 from hmc_emotion.errors import UserError
@@ -33,7 +33,7 @@ def metamap_input(posts: Sources, output: str | Path, **options: Any) -> int:
     read_options, written = build(ReadOptions, options), 0
     if format_suffix(Path(output)) in READERS:
         raise UserError(f"{output}: MetaMap's input is no table. Give a name such as posts.txt.")
-    check_not_input(output, read_options.read_files(posts, input_paths(posts)))
+    check_not_input(output, stream_files(posts, read_options))
     wanted = [text_column(read_options, ReadOptions()), id_column(read_options)]
     with (
         open_stream(posts, read_options, wanted) as stream,

@@ -18,7 +18,7 @@ import xxhash
 from hmc_emotion.data.columns import id_column
 from hmc_emotion.data.files import format_suffix
 from hmc_emotion.data.options import ReadOptions, as_tuple
-from hmc_emotion.data.stream import Sources, Stream, input_paths, open_stream, text_column
+from hmc_emotion.data.stream import Sources, Stream, open_stream, stream_files, text_column
 from hmc_emotion.data.tables import STANDARD_STREAM
 from hmc_emotion.data.writing import check_output, with_added, write_table
 from hmc_emotion.errors import UserError
@@ -58,7 +58,7 @@ def predict(
     """
     read_options = build(ReadOptions, options)
     engine = convert("engine", engine, Literal["local", "ray"])
-    check_output(output, read_options.read_files(posts, input_paths(posts)))
+    check_output(output, stream_files(posts, read_options))
     classifier = load(model, **read_options.outside_files)
     wanted = [text_column(read_options, training_columns(classifier))]
     metamap = as_tuple(read_options.metamap)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hmc_emotion.data.labels import label_positions
 from hmc_emotion.data.options import DataOptions
-from hmc_emotion.data.stream import Sources, input_paths, open_stream
+from hmc_emotion.data.stream import Sources, open_stream, stream_files
 from hmc_emotion.data.writing import check_output, write_table
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.moments import Moments
@@ -52,7 +52,7 @@ def trend(
         options: Any flag of `hmc-emotion trend`, such as `every`, `by` or `calibration_data`.
     """
     settings, folder = build(TrendOptions, options), Path(output_dir)
-    check_output(folder / "trend.csv", settings.read_files(posts, input_paths(posts)))
+    check_output(folder / "trend.csv", stream_files(posts, settings))
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give a folder as --output_dir.")
     classifier = load(model, **settings.outside_files)
