@@ -1,7 +1,7 @@
 """Train each model of `model_cards/` again, and push it as NAMESPACE/its-folder's-name.
 
-Each gets a new card, with the scores of its new weights. An unfinished run resumes. A finished one
-is refused, so give a new --output_dir to publish again.
+Each gets a new card, with the scores of its new weights. After a kill or a failed upload, run the
+same command: an unfinished model resumes, and a finished one is only pushed.
 
     python recipes/publish.py --namespace your-organisation
 """
@@ -10,7 +10,28 @@ import argparse
 from pathlib import Path
 
 from hmc_emotion.cli.main import main
+from hmc_emotion.model_folder import METRICS, SETTINGS
 from hmc_emotion.options import read_yaml
+
+
+def is_trained(config: Path, folder: Path) -> bool:
+    """Whether `folder` holds a finished run with this card's settings."""
+    if not (folder / METRICS).exists():
+        return False
+    asked = read_yaml(config)
+    asked.pop("recorded", None)
+    return asked.items() <= read_yaml(folder / SETTINGS).items()
+
+
+def publish(config: Path, folder: Path, repository: str, public: bool) -> int:
+    words: list[object]
+    if is_trained(config, folder):
+        words = ["push", folder, repository]
+    else:
+        words = ["train", read_yaml(config)["method"], "--config", config, "--output_dir", folder]
+        words += ["--push_to_hub", "--hub_model_id", repository]
+    return main([*map(str, words), *(["--public"] if public else [])])
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -20,13 +41,11 @@ if __name__ == "__main__":
     parser.add_argument("--output_dir", type=Path, default=Path("runs/published"))
     args = parser.parse_args()
 
-    configs = sorted(args.cards.glob("*/run.yaml"))
+    configs = sorted(args.cards.glob(f"*/{SETTINGS}"))
     if not configs:
-        parser.error(f"no folder in {args.cards} has a run.yaml")
+        parser.error(f"no folder in {args.cards} has a {SETTINGS}")
     for config in configs:
         name = config.parent.name
-        words = ["train", read_yaml(config)["method"], "--config", config]
-        words += ["--output_dir", args.output_dir / name, "--public", args.public]
-        words += ["--push_to_hub", "--hub_model_id", f"{args.namespace}/{name}"]
-        if exit_code := main(list(map(str, words))):
+        repository = f"{args.namespace}/{name}"
+        if exit_code := publish(config, args.output_dir / name, repository, args.public):
             raise SystemExit(exit_code)

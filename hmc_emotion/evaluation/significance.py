@@ -16,6 +16,11 @@ def t_test(scores: Sequence[float], baseline_scores: Sequence[float]) -> float:
     return float(result.pvalue) if np.isfinite(result.statistic) else np.nan
 
 
+def mean_interval(outcomes: Array) -> list[float]:
+    """The 95% interval of the runs' mean macro-F1, resampled as in `paired_bootstrap`."""
+    return interval(macro_f1(resampled_counts(outcomes)).mean(axis=1))
+
+
 def paired_bootstrap(outcomes: Array, baseline_outcomes: Array) -> tuple[list[float], float]:
     """The 95% interval and two-sided p-value of the difference in mean macro-F1.
 

@@ -31,10 +31,10 @@ def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
             summary_rows(results),
         ),
         (
-            f"Differences from {baseline_of(study)}, in points. The 95% interval and the bootstrap "
-            "p-value resample the test posts, paired across methods; the two-sample t-test is over "
-            "seeds, and undefined unless their scores vary. In brackets: after Holm's correction "
-            "for all comparisons in this table.",
+            f"Differences from {baseline_of(study)}, in points. The 95% intervals and the "
+            "bootstrap p-value resample the test posts, paired across methods; the two-sample "
+            "t-test is over seeds, and undefined unless their scores vary. In brackets: after "
+            "Holm's correction for all comparisons in this table.",
             detail_rows(results),
         ),
     ]
@@ -69,6 +69,7 @@ def detail_rows(results: pd.DataFrame) -> Rows:
             "Seeds",
             "Test size",
             "Macro-F1",
+            "95% interval of the mean",
             "Difference",
             "95% interval",
             "p, bootstrap",
@@ -85,7 +86,9 @@ def detail_rows(results: pd.DataFrame) -> Rows:
                 _p_value(row.p_t_test, row.p_t_test_holm),
             ]
         sizes = [str(row.seeds), f"{row.test_posts:,.0f}" if row.seeds else ""]
-        rows.append([row.corpus, _short(row.encoder), row.method, *sizes, _score(row), *comparison])
+        interval = f"{100 * row.mean_low:.2f} to {100 * row.mean_high:.2f}" if row.seeds else ""
+        score = [_score(row), interval]
+        rows.append([row.corpus, _short(row.encoder), row.method, *sizes, *score, *comparison])
     return rows
 
 

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hmc_emotion.evaluation.significance import holm, paired_bootstrap, t_test
+from hmc_emotion.evaluation.significance import holm, mean_interval, paired_bootstrap, t_test
 from hmc_emotion.experiments.planning import Planned
 from hmc_emotion.experiments.run_records import Record, aligned_outcomes
 from hmc_emotion.experiments.studies import Study
 
 COLUMNS = (
     *("corpus", "encoder", "method", "state", "seeds", "test_posts", "mean", "sd"),
+    *("mean_low", "mean_high"),
     *("difference", "low", "high", "p_bootstrap", "p_bootstrap_holm", "p_t_test", "p_t_test_holm"),
     *("validation_mean", "accuracy", "seconds"),
 )
@@ -52,7 +53,10 @@ def _scores(records: Sequence[Record]) -> list[float]:
 def _means(records: Sequence[Record]) -> dict[str, Any]:
     if not records:
         return {}
+    low, high = mean_interval(aligned_outcomes(records))
     return {
+        "mean_low": low,
+        "mean_high": high,
         "mean": np.mean(_scores(records)),
         "sd": pd.Series(_scores(records)).std(),
         "test_posts": round(np.mean([record["test"]["rows"] for record in records])),

@@ -42,7 +42,9 @@ from hmc_emotion.training.shelf import Shelf
 
 # Softening shows the student what the teacher thinks of the other labels. Calibration undoes it.
 _SOFTENING = 2.0
-_USES = frozenset({"encoder", "max_length", "masking", "dropout", "head_rate_factor"})
+_USES = frozenset(
+    {"encoder", "max_length", "masking", "dropout", "head_rate_factor", "layer_rate_decay"}
+)
 _TEACHER_DECIDES = {"preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test"}
 
 

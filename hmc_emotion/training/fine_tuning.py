@@ -86,6 +86,7 @@ def fine_tune(
         processing_class=tokens.tokenizer,
         class_weights=_class_weights(train) if settings.class_weights else None,
         head_rate_factor=settings.head_rate_factor,
+        layer_rate_decay=settings.layer_rate_decay,
         callbacks=[*callbacks, *([Report(job.listener)] if job.listener else [])],
         emotion_dataset=emotion_dataset,
     )

@@ -30,7 +30,8 @@ _MULTITASK_PAPER = (
     "Aduragba et al. Multi-task Learning for Personal Health Mention Detection on Social Media."
 )
 _NEURAL = frozenset(
-    {"encoder", "max_length", "masking", "dropout", "class_weights", "head_rate_factor"}
+    {"encoder", "max_length", "masking", "dropout", "class_weights"}
+    | {"head_rate_factor", "layer_rate_decay"}
 )
 _EMOTION_DATA = frozenset({"emotion_data", "emotions", "emotion_columns"})
 _EMOTION_STAGE = _EMOTION_DATA | {"emotion_model", "emotion_epochs"}

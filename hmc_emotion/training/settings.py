@@ -61,6 +61,9 @@ class Settings(DataOptions):
     head_rate_factor: Annotated[float, Gt(0)] = option(
         30.0, "the new head learns this many times as fast as the encoder"
     )
+    layer_rate_decay: Annotated[float, Gt(0), Le(1)] = option(
+        1.0, "each layer of the encoder learns this many times as fast as the one above"
+    )
     class_weights: bool | None = option(
         None, "make rare labels count as much as others (default: for features and bose)"
     )
@@ -132,7 +135,8 @@ class Settings(DataOptions):
 METHOD_SPECIFIC = frozenset(
     {"encoder", "max_length", "masking", "dropout", "class_weights", "pooling", "source_data"}
     | {"emotion_data", "emotion_model", "emotions", "emotion_columns", "emotion_epochs"}
-    | {"freeze_emotion_encoder", "control", "emotion_weight", "head_rate_factor"}
+    | {"freeze_emotion_encoder", "control", "emotion_weight"}
+    | {"head_rate_factor", "layer_rate_decay"}
     | {"features", "classifier", "regularization", "terms", "metamap", "id_column"}
     | {"bag", "lexicon", "word_vectors", "ngram", "selected_features"}
 )

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from transformers import EvalPrediction, PreTrainedModel, PrinterCallback, ProgressCallback, Trainer
+from transformers import EvalPrediction, PrinterCallback, ProgressCallback, Trainer
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.metrics import EmotionMetric, HealthMetric
@@ -20,6 +20,7 @@ from hmc_emotion.pretrained import save_pretrained
 from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
 from hmc_emotion.training.callbacks import ExactResume, Progress
 from hmc_emotion.training.hardware import on_main_process
+from hmc_emotion.training.rates import rate_factors, scale_rates
 
 
 class DivergedError(UserError):
@@ -50,6 +51,7 @@ class HealthTrainer(Trainer):
     Args:
         class_weights: One weight per label; for emotions, the weight of the positive cells.
         head_rate_factor: Multiplies the learning rate of all that lies outside the encoders.
+        layer_rate_decay: Multiplies the learning rate once for each layer below an encoder's top.
         emotion_dataset: For `MultiTaskBert`: `input_ids`, and 0/1 rows as `labels`. Each batch of
             health posts is joined by as many of these.
     """
@@ -63,6 +65,7 @@ class HealthTrainer(Trainer):
         *,
         class_weights: Tensor | None = None,
         head_rate_factor: float = 1.0,
+        layer_rate_decay: float = 1.0,
         emotion_dataset: Any = None,
         **kwargs: Any,
     ) -> None:
@@ -72,7 +75,7 @@ class HealthTrainer(Trainer):
             args.push_to_hub = False
         super().__init__(model, args, **{"compute_metrics": compute_metrics, **kwargs})
         self.class_weights, self.emotion_dataset = class_weights, emotion_dataset
-        self.head_rate_factor = head_rate_factor
+        self.head_rate_factor, self.layer_rate_decay = head_rate_factor, layer_rate_decay
         self.model_accepts_loss_kwargs = False
         self.remove_callback(PrinterCallback)
         self.remove_callback(ProgressCallback)
@@ -94,15 +97,11 @@ class HealthTrainer(Trainer):
     def create_optimizer(self, model: Any = None) -> Any:
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(model)
-        if is_new and self.head_rate_factor != 1:
+        if is_new and (self.head_rate_factor, self.layer_rate_decay) != (1, 1):
             whole: Any = self.model
-            heads = [part for part in whole.children() if not isinstance(part, PreTrainedModel)]
-            in_head = {parameter for head in heads for parameter in head.parameters()}
-            for group in list(optimizer.param_groups):
-                faster = [each for each in group["params"] if each in in_head]
-                group["params"] = [each for each in group["params"] if each not in in_head]
-                rate = group["lr"] * self.head_rate_factor
-                optimizer.add_param_group(group | {"params": faster, "lr": rate})
+            scale_rates(
+                optimizer, rate_factors(whole, self.head_rate_factor, self.layer_rate_decay)
+            )
         return optimizer
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> Any:

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from hmc_emotion.evaluation.scores import outcomes
-from hmc_emotion.evaluation.significance import holm, paired_bootstrap, t_test
+from hmc_emotion.evaluation.significance import holm, mean_interval, paired_bootstrap, t_test
 
 
 def test_the_t_test_is_students_and_needs_variation():
@@ -39,6 +39,21 @@ def test_the_paired_interval_is_scipys_and_repeating_a_run_does_not_narrow_it():
         bounds, abs=0.004
     )
     assert paired_bootstrap(ours, ours) == ([0, 0], 1)
+
+
+def test_the_interval_of_a_mean_over_runs_is_scipys():
+    chance = np.random.default_rng(0)
+    true = chance.integers(0, 2, 260)
+    runs = [np.where(chance.random(260) < right, true, 1 - true) for right in (0.7, 0.9)]
+
+    def mean_score(true, *runs):
+        return np.mean([f1_score(true, run, average="macro") for run in runs])
+
+    expected = stats.bootstrap(
+        (true, *runs), mean_score, paired=True, n_resamples=400, method="percentile", rng=0
+    )
+    bounds = mean_interval(np.stack([outcomes(true, run, 2) for run in runs], axis=1))
+    assert bounds == pytest.approx(expected.confidence_interval, abs=0.007)
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))

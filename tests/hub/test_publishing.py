@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import datasets
@@ -256,11 +257,14 @@ def test_our_trainer_fine_tunes_further_and_pushes_by_the_same_rules(
     assert hmc_emotion.load(REPO).predict(["doctor pills today"]) == ["health"]
 
 
-def test_the_publishing_recipe_trains_and_pushes_each_card_privately(hub, trained, tmp_path):
+def test_the_publishing_recipe_pushes_each_card_privately_and_trains_what_is_not_finished(
+    hub, trained, tmp_path
+):
     methods = ("baseline", "multitask")
     for method in methods:
         (tmp_path / "cards" / method).mkdir(parents=True)
         shutil.copy(trained(method).output_dir / "run.yaml", tmp_path / "cards" / method)
+    shutil.copytree(trained("baseline").output_dir, tmp_path / "runs/published/baseline")
     recipe = [sys.executable, ROOT / "recipes/publish.py"]
     succeed([*recipe, "--namespace", "tester", "--cards", "cards"], cwd=tmp_path)
     assert set(hub.repositories) == {f"tester/{method}" for method in methods}
@@ -271,3 +275,13 @@ def test_the_publishing_recipe_trains_and_pushes_each_card_privately(hub, traine
             hmc_emotion.load(trained(method).output_dir).predict_proba(POSTS),
             atol=1e-4,
         )
+
+
+def test_the_publishing_recipe_pushes_no_finished_model_of_other_settings(hub, trained, tmp_path):
+    (tmp_path / "cards/flu").mkdir(parents=True)
+    shutil.copy(trained("multitask").output_dir / "run.yaml", tmp_path / "cards/flu")
+    shutil.copytree(trained("baseline").output_dir, tmp_path / "runs/published/flu")
+    recipe = [sys.executable, ROOT / "recipes/publish.py", "--namespace", "tester"]
+    done = subprocess.run([*recipe, "--cards", "cards"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, hub.repositories) == (2, {})
+    assert b"already holds a finished run" in done.stderr
