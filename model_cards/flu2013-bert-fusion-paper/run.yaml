@@ -1,0 +1,42 @@
+format_version: 1
+method: fusion
+data: flu2013
+preset: paper
+encoder: google-bert/bert-base-uncased
+max_length: 128
+masking: paper
+dropout: 0.2
+head_rate_factor: 1.0
+layer_rate_decay: 1.0
+emotion_data: goemotions
+emotions: all
+emotion_epochs: 1.0
+pooling: pooler
+freeze_emotion_encoder: false
+control: false
+split_seed: 0
+fold: 0
+balanced_test: false
+per_device_train_batch_size: 128
+num_train_epochs: 3.0
+learning_rate: 2.0e-05
+warmup_steps: 0.0
+weight_decay: 0.0
+max_grad_norm: 0.0
+load_best_model_at_end: false
+seed: 0
+recorded:
+  fingerprints:
+    data: c6435d8dd7555692
+    split: 4e16c46f8fc37f7d
+    auxiliary: 89f16c8ca772be52
+    encoder: 46c87c816455e0ea
+  max_length: 128
+  share_cut: 0.0
+  temperature: 0.6918309709189364
+  steps: 51
+  posts_per_second: 10.156
+  hardware: AMD EPYC, 1 thread
+  processes: 1
+  precision: bf16
+  seconds: 657.2
