@@ -44,8 +44,13 @@ if __name__ == "__main__":
     configs = sorted(args.cards.glob(f"*/{SETTINGS}"))
     if not configs:
         parser.error(f"no folder in {args.cards} has a {SETTINGS}")
+    refused = []
     for config in configs:
         name = config.parent.name
-        repository = f"{args.namespace}/{name}"
-        if exit_code := publish(config, args.output_dir / name, repository, args.public):
+        exit_code = publish(config, args.output_dir / name, f"{args.namespace}/{name}", args.public)
+        if exit_code == 2:  # such as a corpus that is not here, which the next card may not need
+            refused.append(name)
+        elif exit_code:
             raise SystemExit(exit_code)
+    if refused:
+        parser.exit(2, f"Not published, for the reasons above: {', '.join(refused)}.\n")

@@ -31,7 +31,7 @@ from hmc_emotion.training.run import prepare
 from hmc_emotion.training.settings import make_settings
 
 FOLDER = Path(__file__).with_suffix("")
-RECIPES = yaml.safe_load(FOLDER.with_name("explore.recipes.yaml").read_text())
+RECIPES = yaml.safe_load((FOLDER / "recipes.yaml").read_text())
 AFTERWARDS = ("averaged weights", "fitted biases", "biases from label shares")
 
 

@@ -277,11 +277,15 @@ def test_the_publishing_recipe_pushes_each_card_privately_and_trains_what_is_not
         )
 
 
-def test_the_publishing_recipe_pushes_no_finished_model_of_other_settings(hub, trained, tmp_path):
-    (tmp_path / "cards/flu").mkdir(parents=True)
-    shutil.copy(trained("multitask").output_dir / "run.yaml", tmp_path / "cards/flu")
-    shutil.copytree(trained("baseline").output_dir, tmp_path / "runs/published/flu")
+def test_the_publishing_recipe_refuses_a_model_of_other_settings_and_goes_on(
+    hub, trained, tmp_path
+):
+    for name, method in (("changed", "multitask"), ("same", "baseline")):
+        (tmp_path / "cards" / name).mkdir(parents=True)
+        shutil.copy(trained(method).output_dir / "run.yaml", tmp_path / "cards" / name)
+        shutil.copytree(trained("baseline").output_dir, tmp_path / "runs/published" / name)
     recipe = [sys.executable, ROOT / "recipes/publish.py", "--namespace", "tester"]
     done = subprocess.run([*recipe, "--cards", "cards"], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, hub.repositories) == (2, {})
+    assert (done.returncode, set(hub.repositories)) == (2, {"tester/same"})
     assert b"already holds a finished run" in done.stderr
+    assert done.stderr.endswith(b"Not published, for the reasons above: changed.\n")

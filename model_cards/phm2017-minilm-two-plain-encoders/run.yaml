@@ -1,0 +1,38 @@
+format_version: 1
+method: fusion
+data: phm2017
+encoder: sentence-transformers/all-MiniLM-L6-v2
+max_length: 512
+masking: short
+head_rate_factor: 30.0
+layer_rate_decay: 1.0
+emotions: all
+pooling: first_token
+freeze_emotion_encoder: false
+control: true
+split_seed: 0
+validation_seed: 0
+fold: 0
+balanced_test: false
+per_device_train_batch_size: 16
+num_train_epochs: 3
+learning_rate: 9.267867018662786e-05
+warmup_steps: 0.1
+weight_decay: 0.01
+max_grad_norm: 1.0
+load_best_model_at_end: true
+seed: 0
+recorded:
+  fingerprints:
+    data: 39e825a52509f3d5
+    split: b3560eecc4efe980
+    encoder: 488b60656a94a896
+  max_length: 512
+  share_cut: 0.0
+  temperature: 2.454708915685031
+  steps: 795
+  posts_per_second: 60.785
+  hardware: AMD EPYC, 1 thread
+  processes: 1
+  precision: bf16
+  seconds: 212.9
