@@ -19,9 +19,14 @@ MethodName = Literal[
 METHOD_NAMES: tuple[str, ...] = get_args(MethodName)
 Count = Annotated[int, Ge(0)]
 
-# Aduragba, Yu and Cristea, "Incorporating Emotions into Health Mention Classification Task on
-# Social Media", and its code.
 PRESETS: dict[str, dict[str, Any]] = {
+    # Chosen on validation data, with results/explore.py.
+    "best": {"encoder": "FacebookAI/roberta-base"},
+    # These two never fine-tune, and it is fine-tuning that the encoder was chosen for.
+    "best/features": {"encoder": None},
+    "best/bose": {"encoder": None},
+    # Aduragba, Yu and Cristea, "Incorporating Emotions into Health Mention Classification Task on
+    # Social Media", and its code.
     "paper": {
         "encoder": "google-bert/bert-base-uncased",
         "max_length": 128,
@@ -48,8 +53,8 @@ class Settings(DataOptions):
     data: Any = option(None, "labelled posts: a corpus name, file, folder or Hub dataset id")
     output_dir: str | None = option(None, "folder for the model")
     overwrite_output_dir: bool = option(False, "replace an earlier run in that folder")
-    preset: Literal["paper"] | None = option(
-        None, "paper: the published set-up, naive split and all"
+    preset: Literal["best", "paper"] | None = option(
+        None, "best: the most accurate we know; paper: the published set-up, naive split and all"
     )
 
     encoder: str | None = option(None, "Hub id or folder (default: all-MiniLM-L6-v2)")

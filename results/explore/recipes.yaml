@@ -7,13 +7,9 @@ reference:
   layer_rate_decay: 1
 two epochs at twice the rate: {num_train_epochs: 2, learning_rate: 2.0e-4}
 head at the encoder's rate: {head_rate_factor: 1}
-layer-wise rates: &layers {layer_rate_decay: 0.7, learning_rate: 2.0e-4, head_rate_factor: 15}
+layer-wise rates: {layer_rate_decay: 0.7, learning_rate: 2.0e-4, head_rate_factor: 15}
 steeper layer-wise rates: {layer_rate_decay: 0.55, learning_rate: 4.0e-4, head_rate_factor: 7.5}
-layer-wise, five epochs: {<<: *layers, num_train_epochs: 5}
-layer-wise, 64 tokens: {<<: *layers, max_length: 64}
-layer-wise, from RHMD2022: {<<: *layers, method: intermediate, source_data: rhmd2022}
 RoBERTa: {encoder: FacebookAI/roberta-base, learning_rate: 3.0e-5}
 RoBERTa, layer-wise rates:
   {encoder: FacebookAI/roberta-base, learning_rate: 6.0e-5, layer_rate_decay: 0.85, head_rate_factor: 3}
 ModernBERT: {encoder: answerdotai/ModernBERT-base, learning_rate: 5.0e-5, head_rate_factor: 3}
-MPNet: {encoder: sentence-transformers/all-mpnet-base-v2, learning_rate: 3.0e-5, head_rate_factor: 3}

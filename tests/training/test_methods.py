@@ -192,6 +192,16 @@ def test_the_paper_preset(tiny, health_csv, tmp_path):
     assert hmc_emotion.load(tmp_path).model.dropout.p == 0.2
 
 
+def test_the_best_preset_keeps_repeats_apart_and_leaves_frozen_encoders_alone():
+    def best(method, **flags):
+        return make_settings(method, {"preset": "best", **flags})
+
+    assert best("baseline").encoder == best("fusion").encoder == "FacebookAI/roberta-base"
+    assert best("baseline").split == make_settings("baseline", {}).split
+    assert best("baseline", encoder="mine").encoder == "mine"
+    assert best("features").encoder is best("bose").encoder is None
+
+
 def test_class_weights_favour_the_rare_label(quick, tmp_path):
     frame = health_posts().assign(
         label=["rare"] * 24 + ["usual"] * 216
