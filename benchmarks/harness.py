@@ -15,6 +15,12 @@ ENCODERS = {
     "bert": "google-bert/bert-base-uncased",
 }
 HERE = Path(__file__).parent
+# `train baseline` through the Python interface, with the flags that follow it.
+IN_PYTHON = """
+import sys, hmc_emotion
+flags = zip(sys.argv[1::2], sys.argv[2::2])
+hmc_emotion.train("baseline", **{flag[2:]: value for flag, value in flags})
+"""
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,21 @@ def sample(corpus: str, rows: int, seed: int = 0) -> Any:
     posts = load_posts(corpus)
     frame = posts.frame.assign(label=[posts.label_names[target] for target in posts.targets])
     return frame.drop_duplicates("key").sample(rows, random_state=seed)[["text", "label"]]
+
+
+def split_table(corpus: str, folder: Path, naive: bool = False) -> Path:
+    """A file of the corpus with a `split` column, so that a peer gets the same rows as we do."""
+    import pandas as pd
+
+    from hmc_emotion.data.intake import load_posts
+    from hmc_emotion.data.splits import split_posts
+
+    frames = [
+        pd.DataFrame({"text": part.texts, "label": part.targets, "split": name})
+        for name, part in split_posts(load_posts(corpus), naive=naive).parts.items()
+    ]
+    pd.concat(frames).to_parquet(folder / "posts.parquet", index=False)
+    return folder / "posts.parquet"
 
 
 def distinct_tweets(rows: int) -> Any:

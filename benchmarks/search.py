@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-import pandas as pd
-from harness import COMMAND, ENCODERS, last_json, measure, record
+from harness import COMMAND, ENCODERS, last_json, measure, record, split_table
 
 STOCK_TRIALS = 10
 
@@ -67,17 +66,8 @@ def row(
 
 
 def main() -> None:
-    from hmc_emotion.data.intake import load_posts
-    from hmc_emotion.data.splits import split_posts
-
     with tempfile.TemporaryDirectory() as scratch:
-        parts, table = split_posts(load_posts("flu2013")).parts, Path(scratch, "posts.parquet")
-        frames = [
-            pd.DataFrame({"text": p.texts, "label": p.targets, "split": name})
-            for name, p in parts.items()
-        ]
-        pd.concat(frames).to_parquet(table, index=False)
-
+        table = split_table("flu2013", Path(scratch))
         started = time.time()
         ours = measure(
             *COMMAND,

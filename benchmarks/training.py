@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import COMMAND, ENCODERS, HERE, last_json, measure, record, sample
+from harness import COMMAND, ENCODERS, HERE, IN_PYTHON, last_json, measure, record, sample
 
 GROUPED = {"train_sampling_strategy": "group_by_length"}
 PEERS = {
@@ -18,11 +18,6 @@ PEERS = {
     "stock, length grouping": GROUPED,
     "stock, length grouping, bf16": GROUPED | {"bf16": True, "use_cpu": True},
 }
-IN_PYTHON = """
-import sys, hmc_emotion
-flags = zip(sys.argv[1::2], sys.argv[2::2])
-hmc_emotion.train("baseline", **{flag[2:]: value for flag, value in flags})
-"""
 OURS = {
     "ours, command, --bf16 false": [*COMMAND, "train", "baseline", "--bf16", "false"],
     "ours, command": [*COMMAND, "train", "baseline"],
