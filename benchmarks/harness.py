@@ -1,10 +1,12 @@
 """What the benchmarks share: a process per contender, and a record of each result."""
 
+import argparse
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,12 +17,17 @@ ENCODERS = {
     "bert": "google-bert/bert-base-uncased",
 }
 HERE = Path(__file__).parent
-# `train baseline` through the Python interface, with the flags that follow it.
-IN_PYTHON = """
+_IN_PYTHON = """
 import sys, hmc_emotion
 flags = zip(sys.argv[1::2], sys.argv[2::2])
 hmc_emotion.train("baseline", **{flag[2:]: value for flag, value in flags})
 """
+# `train baseline` through each interface. Flags follow.
+TRAIN = {
+    "command": [*COMMAND, "train", "baseline"],
+    "Python": [sys.executable, "-c", _IN_PYTHON],
+    "recipe": [sys.executable, HERE.parent / "recipes/baseline.py"],
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,14 @@ def measure(*words: object) -> Measured:
     if done.returncode:
         raise SystemExit(done.stderr[-3000:])
     return Measured(round(seconds, 2), int(done.stderr.split()[-1]) // 1024, done.stdout)
+
+
+def run_script(about: str, main: Callable[[], None], peer: Callable[[str, str], None]) -> None:
+    """Run `main`, or `peer` when the script has started itself with `--stock TABLE FOLDER`."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--stock", nargs=2, help=argparse.SUPPRESS)
+    peer_arguments = parser.parse_args().stock
+    peer(*peer_arguments) if peer_arguments else main()
 
 
 def last_json(measured: Measured) -> Any:

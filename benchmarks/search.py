@@ -5,7 +5,6 @@ maximise macro-F1. It is credited with the best score of any epoch, though it ke
 Ours runs with its defaults.
 """
 
-import argparse
 import json
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-from harness import COMMAND, ENCODERS, last_json, measure, record, split_table
+from harness import COMMAND, ENCODERS, last_json, measure, record, run_script, split_table
 
 STOCK_TRIALS = 10
 
@@ -99,7 +98,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stock", nargs=2, help=argparse.SUPPRESS)
-    peer_arguments = parser.parse_args().stock
-    stock_search(*peer_arguments) if peer_arguments else main()
+    run_script(__doc__, main, stock_search)

@@ -4,25 +4,20 @@ All train and test on the paper's kind of split, and each is timed from start to
 each batch only to its longest post. It runs once, and we run for three seeds.
 """
 
-import argparse
 import json
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from harness import COMMAND, ENCODERS, HERE, IN_PYTHON, last_json, measure, record, split_table
+from harness import ENCODERS, TRAIN, last_json, measure, record, run_script, split_table
 
 PAPERS_SCORE = 0.8218
 ONE_EPOCH = ["--num_train_epochs", 1]
 OURS = {
-    "ours, command, defaults": [*COMMAND, "train", "baseline"],
-    "ours, command, one epoch": [*COMMAND, "train", "baseline", *ONE_EPOCH],
-    "ours, command, one epoch, --bf16 false": [
-        *(*COMMAND, "train", "baseline", *ONE_EPOCH, "--bf16", "false")
-    ],
-    "ours, Python, one epoch": [sys.executable, "-c", IN_PYTHON, *ONE_EPOCH],
-    "ours, recipe, one epoch": [sys.executable, HERE.parent / "recipes/baseline.py", *ONE_EPOCH],
+    "ours, command, defaults": TRAIN["command"],
+    "ours, command, one epoch, --bf16 false": [*TRAIN["command"], *ONE_EPOCH, "--bf16", "false"],
+    **{f"ours, {name}, one epoch": [*start, *ONE_EPOCH] for name, start in TRAIN.items()},
 }
 
 
@@ -83,7 +78,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stock", nargs=2, help=argparse.SUPPRESS)
-    peer_arguments = parser.parse_args().stock
-    stock_run(*peer_arguments) if peer_arguments else main()
+    run_script(__doc__, main, stock_run)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import COMMAND, ENCODERS, HERE, IN_PYTHON, last_json, measure, record, sample
+from harness import ENCODERS, HERE, TRAIN, last_json, measure, record, sample
 
 GROUPED = {"train_sampling_strategy": "group_by_length"}
 PEERS = {
@@ -19,10 +19,8 @@ PEERS = {
     "stock, length grouping, bf16": GROUPED | {"bf16": True, "use_cpu": True},
 }
 OURS = {
-    "ours, command, --bf16 false": [*COMMAND, "train", "baseline", "--bf16", "false"],
-    "ours, command": [*COMMAND, "train", "baseline"],
-    "ours, Python": [sys.executable, "-c", IN_PYTHON],
-    "ours, recipe": [sys.executable, HERE.parent / "recipes/baseline.py"],
+    "ours, command, --bf16 false": [*TRAIN["command"], "--bf16", "false"],
+    **{f"ours, {name}": start for name, start in TRAIN.items()},
 }
 
 

@@ -1,7 +1,7 @@
 """Try training recipes on validation data. No test post is scored.
 
     python results/explore.py                                  # the table of what is recorded
-    python results/explore.py phm2017 "two epochs" --seeds 0 1 # run what is not, then the table
+    python results/explore.py phm2017 RoBERTa --seeds 0        # run what is not, then the table
 
 Each seed draws its own validation set, and the last epoch is scored, so nothing is picked on the
 posts that it is scored on. Weight averaging and class biases are tried on every run's own model.
