@@ -24,12 +24,12 @@ from hmc_emotion.experiments.run_records import (
 )
 from hmc_emotion.experiments.spaces import search_space
 from hmc_emotion.experiments.studies import cells, read_study
-from hmc_emotion.experiments.trials import Worker
+from hmc_emotion.experiments.trials import Outcome, Worker
 from hmc_emotion.notices import muted, notice
 from hmc_emotion.storage import exclusive
 from hmc_emotion.training.execution import finish
 from hmc_emotion.training.hardware import process_count
-from hmc_emotion.training.job import Fitted, Job
+from hmc_emotion.training.job import Job
 from hmc_emotion.training.methods import METHODS
 from hmc_emotion.training.records import identity, public_settings, public_value, versions
 from hmc_emotion.training.run import with_settings
@@ -80,7 +80,7 @@ def compare(
             cell, left = run.cell, minutes[position - 1 :].sum()
             notice(
                 f"Run {position} of {len(to_do)}, roughly {left:.0f} min left: "
-                f"{cell.name} on {cell.corpus}, {cell.encoder}, seed {cell.seed}"
+                f"{cell.name} on {cell.corpus}, {run.encoder or 'no encoder'}, seed {cell.seed}"
             )
             run.record = _carry_out(run, folder, keep_weights)
             append_record(folder, run.record)
@@ -94,23 +94,22 @@ def compare(
 def _carry_out(run: Planned, folder: Path, keep_weights: bool) -> Record:
     assert run.job
     cell, work, started = run.cell, folder / "work" / str(run.key), time.monotonic()
-    record = {"place": cell.place, "key": run.key, "request": cell.request}
+    record = {"place": run.place, "key": run.key, "request": cell.request}
     tuned = run.tuned_by.record.get("tuned", {}) if run.tuned_by and run.tuned_by.record else {}
     try:
-        job, fitted, tuned = _train(run.job, run, tuned, work)
+        trained, tuned = _train(run.job, run, tuned, work)
     except DivergedError:
         notice("It diverged. The study goes on.")
         return record
 
-    test, seconds = job.splits.test, time.monotonic() - started
+    job, fitted, seconds = trained.job, trained.fitted, time.monotonic() - started
+    test = job.splits.test
     predictions = decide(fitted.classifier.predict_proba(test.texts), test.multi_label)
     if keep_weights:
-        name = re.sub(r"[^\w.]+", "-", f"{cell.corpus} {cell.encoder.split('/')[-1]} {cell.name}")[
-            :150
-        ]
-        kept = folder / "models" / f"{name.strip('.-')}-{cell.seed}-{str(run.key)[:6]}"
+        name = re.sub(r"[^\w.]+", "-", f"{cell.corpus} {run.encoder.split('/')[-1]} {cell.name}")
+        kept = folder / "models" / f"{name[:150].strip('.-')}-{cell.seed}-{str(run.key)[:6]}"
         with claimed(kept, identity(job), overwrite=True):
-            finish(job, METHODS[cell.method], fitted, kept, seconds)
+            finish(job, METHODS[cell.method], fitted, kept, trained.seconds)
     return record | {
         "settings": {"method": cell.method, **public_settings(job.settings)},
         "tuned": public_value(tuned),
@@ -126,14 +125,16 @@ def _carry_out(run: Planned, folder: Path, keep_weights: bool) -> Record:
 
 def _train(
     job: Job, run: Planned, tuned: dict[str, Any], work: Path
-) -> tuple[Job, Fitted, dict[str, Any]]:
-    """The model, with the job that made it and the settings that a search chose for it."""
+) -> tuple[Outcome, dict[str, Any]]:
+    """The model, and the settings that a search chose for it."""
     with muted():
         job = with_settings(job, tuned) if tuned else job
         if not run.cell.search:
-            return job, METHODS[job.settings.method].fit(job, work), tuned
+            started = time.monotonic()
+            fitted = METHODS[job.settings.method].fit(job, work)
+            return Outcome(0, job, fitted, time.monotonic() - started), tuned
     space = search_space(run.cell.search.space, job)
     with Worker(job, space, f"sqlite:///{work.resolve() / 'study.db'}") as worker:
         winner = worker.run(run.cell.search.trials)
         won = worker.kept or worker.train(winner.number, winner.user_attrs["overrides"])
-    return won.job, won.fitted, tuned | winner.user_attrs["overrides"]
+    return won, tuned | winner.user_attrs["overrides"]

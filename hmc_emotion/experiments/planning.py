@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from hmc_emotion.experiments.studies import Cell
 from hmc_emotion.notices import count, muted, notice
 from hmc_emotion.storage import digest
 from hmc_emotion.training.job import Job
-from hmc_emotion.training.records import identity
+from hmc_emotion.training.records import identity, public_value
 from hmc_emotion.training.run import prepare
 from hmc_emotion.training.settings import make_settings
 from hmc_emotion.training.shelf import Shelf
@@ -34,6 +35,23 @@ class Planned:
         if self.record:
             return "done" if "test" in self.record else "diverged"
         return "to do" if self.job else "missing"
+
+    @property
+    def encoder(self) -> str:
+        """The one that the run really starts from; empty if it uses none."""
+        if self.job:
+            return str(public_value(self.job.encoder.name)) if self.job.encoder else ""
+        return str(self.record["place"]["encoder"]) if self.record else self.cell.study_encoder
+
+    @property
+    def place(self) -> dict[str, Any]:
+        cell = self.cell
+        return {
+            "corpus": cell.corpus,
+            "encoder": self.encoder,
+            "method": cell.name,
+            "seed": cell.seed,
+        }
 
 
 def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
@@ -59,7 +77,7 @@ def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
     runs = list(planned.values())
     _check_same_splits(runs)
     places = [record["place"] for record in records]
-    if changed := [run for run in runs if not run.record and run.cell.place in places]:
+    if changed := [run for run in runs if not run.record and run.place in places]:
         notice(
             f"Settings or data have changed for {count(len(changed), 'recorded run')}, "
             "now to do again."
@@ -100,9 +118,9 @@ def overview(runs: Sequence[Planned]) -> pd.DataFrame:
         if run.job and not run.record:
             trials = run.cell.search.trials if run.cell.search else 0
             seconds = training_seconds(run.job) * max(1, trials * _PRUNED_TRIAL_COST)
-            stage = (run.job.fingerprints.get("auxiliary"), run.cell.encoder)
+            stage = (run.job.fingerprints.get("auxiliary"), run.encoder)
             if stage not in stages and (extra := first_stage_seconds(run.job)):
                 seconds += extra
                 stages.add(stage)
-        rows.append(run.cell.place | {"state": run.state, "minutes": seconds / 60})
+        rows.append(run.place | {"state": run.state, "minutes": seconds / 60})
     return pd.DataFrame(rows)

@@ -43,7 +43,7 @@ def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
     write_text(folder / "report.md", "\n".join(markdown))
     latex = ["% Needs \\usepackage{booktabs}.\n", *(_latex(*table) for table in tables)]
     write_text(folder / "report.tex", "\n".join(latex))
-    scored = results.dropna(subset="mean").groupby(["corpus", "encoder"], sort=False)
+    scored = results.dropna(subset="mean").groupby(["corpus", "study_encoder"], sort=False)
     plots = {f"{corpus}, {encoder}": _plot(rows) for (corpus, encoder), rows in scored}
     page = html_page("experiments/report.html.jinja", title=study.title, tables=tables, plots=plots)
     write_text(folder / "report.html", page)
@@ -51,9 +51,9 @@ def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
 
 def summary_rows(results: pd.DataFrame) -> Rows:
     """Methods down, corpora across, as papers print it."""
-    corpora, several = list(results["corpus"].unique()), results["encoder"].nunique() > 1
+    corpora, several = list(results["corpus"].unique()), results["study_encoder"].nunique() > 1
     rows = [["Method", *corpora]]
-    for (encoder, method), group in results.groupby(["encoder", "method"], sort=False):
+    for (encoder, method), group in results.groupby(["study_encoder", "method"], sort=False):
         cells = {row.corpus: _score(row) for row in group.itertuples()}
         name = f"{method} ({_short(encoder)})" if several else str(method)
         rows.append([name, *(cells.get(corpus, "") for corpus in corpora)])

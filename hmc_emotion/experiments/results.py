@@ -15,7 +15,7 @@ COLUMNS = (
     *("corpus", "encoder", "method", "state", "seeds", "test_posts", "mean", "sd"),
     *("mean_low", "mean_high"),
     *("difference", "low", "high", "p_bootstrap", "p_bootstrap_holm", "p_t_test", "p_t_test_holm"),
-    *("validation_mean", "accuracy", "seconds"),
+    *("validation_mean", "accuracy", "seconds", "study_encoder"),
 )
 
 
@@ -27,11 +27,11 @@ def results_table(study: Study, runs: Sequence[Planned]) -> pd.DataFrame:
     """A row for each corpus, encoder and method. Scores are test macro-F1, as fractions."""
     groups: dict[tuple[str, str, str], list[Planned]] = {}
     for run in runs:
-        groups.setdefault((run.cell.corpus, run.cell.encoder, run.cell.name), []).append(run)
+        groups.setdefault((run.cell.corpus, run.cell.study_encoder, run.cell.name), []).append(run)
     rows = []
     for (corpus, encoder, name), group in groups.items():
         scored, states = _scored(group), {run.state for run in group} - {"done"}
-        row = {"corpus": corpus, "encoder": encoder, "method": name, "seeds": len(scored)}
+        row = group[0].place | {"study_encoder": encoder, "seeds": len(scored)}
         row |= {"state": min(states, default="done"), **_means(list(scored.values()))}
         if name != baseline_of(study):
             row |= _against(scored, _scored(groups.get((corpus, encoder, baseline_of(study)), [])))

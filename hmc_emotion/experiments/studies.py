@@ -65,22 +65,13 @@ class Cell:
     """One run."""
 
     corpus: str
-    encoder: str
+    study_encoder: str  # rows under the same one are compared, though a row may bring its own
     name: str
     seed: int
     method: str
     values: dict[str, Any]
     search: SearchPlan | None
     tuned_by: "Cell | None"  # another run, whose search settles this one's settings
-
-    @property
-    def place(self) -> dict[str, Any]:
-        return {
-            "corpus": self.corpus,
-            "encoder": self.encoder,
-            "method": self.name,
-            "seed": self.seed,
-        }
 
     @property
     def request(self) -> str:
@@ -127,12 +118,11 @@ def cells(
     encoders: list[Any] = [None] if "encoder" in overrides or not study.encoders else study.encoders
     for (corpus, own), encoder in product(corpora.items(), encoders):
         made: dict[tuple[str, int], Cell] = {}
+        shared = {**study.settings, "data": corpus, **(own or {})}
+        shared |= {"encoder": encoder} if encoder else {}
         for (name, variant), (turn, seed) in product(
             study.variants.items(), enumerate(study.seed_list)
         ):
-            shared = {**study.settings, "data": corpus, **(own or {})} | (
-                {"encoder": encoder} if encoder else {}
-            )
             values = _beside(folder, shared | (variant.model_extra or {})) | dict(overrides)
             for key in values.keys() & _STUDYS_OWN:
                 raise UserError(
@@ -144,15 +134,9 @@ def cells(
             is_searched = turn == 0 or study.splits in ("redrawn", "folds")
             searched_seed = seed if is_searched else study.seed_list[0]
             source = name if variant.search and not is_searched else variant.tuned_as
-            preset = PRESETS.get(str(values.get("preset")), {})
-            column = (
-                overrides.get("encoder")
-                or shared.get("encoder")
-                or preset.get("encoder", DEFAULT_ENCODER)
-            )
             made[name, seed] = Cell(
                 corpus=public_value(corpus),
-                encoder=public_value(str(column)),
+                study_encoder=_encoder_of(shared | dict(overrides)),
                 name=name,
                 seed=seed,
                 method=variant.method or name,
@@ -161,6 +145,11 @@ def cells(
                 tuned_by=made.get((source, searched_seed)) if source else None,
             )
         yield from made.values()
+
+
+def _encoder_of(values: Mapping[str, Any]) -> str:
+    preset = PRESETS.get(str(values.get("preset")), {})
+    return str(public_value(str(values.get("encoder") or preset.get("encoder", DEFAULT_ENCODER))))
 
 
 def _split_settings(study: Study, turn: int, seed: int) -> dict[str, int]:

@@ -34,6 +34,7 @@ from hmc_emotion.training.execution import Run, execute
 from hmc_emotion.training.fine_tuning import fine_tune, tokens_for, with_encoder
 from hmc_emotion.training.hardware import process_count
 from hmc_emotion.training.job import Fitted, Job, Method
+from hmc_emotion.training.methods import BASELINE
 from hmc_emotion.training.records import public_value
 from hmc_emotion.training.run import check_hub, publish, required_output_dir
 from hmc_emotion.training.run_folder import check_free
@@ -42,9 +43,7 @@ from hmc_emotion.training.shelf import Shelf
 
 # Softening shows the student what the teacher thinks of the other labels. Calibration undoes it.
 _SOFTENING = 2.0
-_USES = frozenset(
-    {"encoder", "max_length", "masking", "dropout", "head_rate_factor", "layer_rate_decay"}
-)
+_USES = BASELINE.uses - {"class_weights"}
 _TEACHER_DECIDES = {"preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test"}
 
 

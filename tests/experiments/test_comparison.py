@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -15,6 +16,8 @@ from hmc_emotion import UserError
 from hmc_emotion.data.corpora import CORPORA
 from hmc_emotion.evaluation.scores import macro_f1
 from hmc_emotion.experiments.run_records import aligned_outcomes, read_records
+from hmc_emotion.model_folder import read_metrics
+from hmc_emotion.training.settings import PRESETS
 
 ODD_NAME = "<b>weak</b> & 100% | slow_"
 
@@ -92,6 +95,31 @@ def test_a_study_resumes_from_its_records_alone_and_notices_changes(study, tmp_p
     assert "changed for 3 recorded runs" in capsys.readouterr().err
     health_posts(seed=4).to_csv(elsewhere / "posts.csv")
     assert states() == ["to do"] * 6
+
+
+def test_a_row_with_its_own_encoder_is_named_by_it_and_still_compared(
+    study, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("hmc_emotion.training.fine_tuning.DEFAULT_ENCODER", tiny("bert"))
+    monkeypatch.setitem(PRESETS, "best", {"encoder": tiny("roberta")})
+    methods = {
+        "baseline": None,
+        "best": {"method": "baseline", "preset": "best"},
+        "own": {"method": "baseline", "encoder": tiny("albert")},
+        "words": {"method": "features", "features": "tfidf"},
+    }
+    described = study(encoders=[], seeds=1, methods=methods, settings={})
+    compared = hmc_emotion.compare(described, tmp_path / "out", max_steps=1)
+    encoders = [*(Path(tiny(name)).name for name in ("bert", "roberta", "albert")), ""]
+    assert compared.results["encoder"].tolist() == compared.runs["encoder"].tolist() == encoders
+    assert compared.results["difference"].notna().tolist() == [False, True, True, True]
+
+
+def test_a_tuned_models_card_leaves_the_other_trials_out_of_its_time(study, tmp_path):
+    methods = {"baseline": {"search": {"trials": 3, "space": {"dropout": [0.0, 0.1]}}}}
+    hmc_emotion.compare(study(seeds=1, methods=methods), tmp_path / "out", keep_weights=True)
+    (model,), (record,) = (tmp_path / "out/models").iterdir(), read_records(tmp_path / "out")
+    assert 0 < read_metrics(model)["run"]["seconds"] < record["seconds"]
 
 
 @pytest.mark.parametrize(
