@@ -21,7 +21,7 @@ Count = Annotated[int, Ge(0)]
 
 PRESETS: dict[str, dict[str, Any]] = {
     # Chosen on validation data, with results/explore.py.
-    "best": {"encoder": "FacebookAI/roberta-base"},
+    "best": {"encoder": "sentence-transformers/all-mpnet-base-v2", "learning_rate": 4e-5},
     # These two never fine-tune, and it is fine-tuning that the encoder was chosen for.
     "best/features": {"encoder": None},
     "best/bose": {"encoder": None},

@@ -13,3 +13,8 @@ RoBERTa: {encoder: FacebookAI/roberta-base, learning_rate: 3.0e-5}
 RoBERTa, layer-wise rates:
   {encoder: FacebookAI/roberta-base, learning_rate: 6.0e-5, layer_rate_decay: 0.85, head_rate_factor: 3}
 ModernBERT: {encoder: answerdotai/ModernBERT-base, learning_rate: 5.0e-5, head_rate_factor: 3}
+MPNet: {encoder: sentence-transformers/all-mpnet-base-v2, learning_rate: 4.0e-5}
+six epochs: {num_train_epochs: 6}
+128 tokens: {max_length: 128}
+from ILL2021: {method: intermediate, source_data: ill2021}
+from RHMD2022: {method: intermediate, source_data: rhmd2022}
