@@ -21,10 +21,14 @@ Count = Annotated[int, Ge(0)]
 
 PRESETS: dict[str, dict[str, Any]] = {
     # Chosen on validation data, with results/explore.py.
-    "best": {"encoder": "sentence-transformers/all-mpnet-base-v2", "learning_rate": 4e-5},
-    # These two never fine-tune, and it is fine-tuning that the encoder was chosen for.
-    "best/features": {"encoder": None},
-    "best/bose": {"encoder": None},
+    "best": {
+        "encoder": "sentence-transformers/all-mpnet-base-v2",
+        "learning_rate": 4e-5,
+        "max_length": 128,  # scores as well as 512, which can take MPNet over 20 GB
+    },
+    # These two never fine-tune, and it is fine-tuning that the preset was chosen for.
+    "best/features": {"encoder": None, "max_length": None},
+    "best/bose": {"encoder": None, "max_length": None},
     # Aduragba, Yu and Cristea, "Incorporating Emotions into Health Mention Classification Task on
     # Social Media", and its code.
     "paper": {

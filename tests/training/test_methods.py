@@ -196,10 +196,15 @@ def test_the_best_preset_keeps_repeats_apart_and_leaves_frozen_encoders_alone():
     def best(method, **flags):
         return make_settings(method, {"preset": "best", **flags})
 
-    assert best("baseline").encoder == best("fusion").encoder == "FacebookAI/roberta-base"
+    for neural in (best("baseline"), best("fusion")):
+        assert (neural.encoder, neural.max_length) == (
+            "sentence-transformers/all-mpnet-base-v2",
+            128,
+        )
     assert best("baseline").split == make_settings("baseline", {}).split
     assert best("baseline", encoder="mine").encoder == "mine"
-    assert best("features").encoder is best("bose").encoder is None
+    for frozen in (best("features"), best("bose")):
+        assert frozen.encoder is frozen.max_length is None
 
 
 def test_class_weights_favour_the_rare_label(quick, tmp_path):
