@@ -3,5 +3,4 @@ title: The best recipe on the two large corpora
 corpora: [rhmd2022, ill2021]
 seeds: 1
 methods:
-  defaults: {method: baseline}
   best: {method: baseline, preset: best}

@@ -102,6 +102,8 @@ def _without_unused(settings: Settings) -> Settings:
     unused = METHOD_SPECIFIC - METHODS[settings.method].uses
     if settings.control and settings.method == "fusion":
         unused |= {"emotion_data", "emotion_model", "emotions", "emotion_epochs"}
+    if settings.source_data is not None and settings.method == "intermediate":
+        unused |= {"emotions", "emotion_epochs"}
     if ignored := sorted(unused & settings.given.keys()):
         notice(f"Not used by this {settings.method} run: --{', --'.join(ignored)}.")
     defaults: dict[str, Any] = {
