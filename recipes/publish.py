@@ -7,6 +7,7 @@ same command: an unfinished model resumes, and a finished one is only pushed.
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 from hmc_emotion.cli.main import main
@@ -23,13 +24,14 @@ def is_trained(config: Path, folder: Path) -> bool:
     return asked.items() <= read_yaml(folder / SETTINGS).items()
 
 
-def publish(config: Path, folder: Path, repository: str, public: bool) -> int:
+def publish(config: Path, folder: Path, repository: str, public: bool, overwrite: bool) -> int:
     words: list[object]
     if is_trained(config, folder):
         words = ["push", folder, repository]
     else:
         words = ["train", read_yaml(config)["method"], "--config", config, "--output_dir", folder]
         words += ["--push_to_hub", "--hub_model_id", repository]
+        words += ["--overwrite_output_dir"] if overwrite else []
     return main([*map(str, words), *(["--public"] if public else [])])
 
 
@@ -37,8 +39,20 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--namespace", required=True, help="your user or organisation on the Hub")
     parser.add_argument("--public", action="store_true", help="repositories are private otherwise")
-    parser.add_argument("--cards", type=Path, default=Path(__file__).parents[1] / "model_cards")
-    parser.add_argument("--output_dir", type=Path, default=Path("runs/published"))
+    parser.add_argument(
+        "--cards",
+        type=Path,
+        default=Path(__file__).parents[1] / "model_cards",
+        help="holds a folder with a run.yaml for each model (default: model_cards)",
+    )
+    parser.add_argument(
+        "--output_dir", type=Path, default="runs/published", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--overwrite_output_dir",
+        action="store_true",
+        help="train a model again if its card's settings have changed",
+    )
     args = parser.parse_args()
 
     configs = sorted(args.cards.glob(f"*/{SETTINGS}"))
@@ -47,7 +61,9 @@ if __name__ == "__main__":
     refused = []
     for config in configs:
         name = config.parent.name
-        exit_code = publish(config, args.output_dir / name, f"{args.namespace}/{name}", args.public)
+        folder, repository = args.output_dir / name, f"{args.namespace}/{name}"
+        print(f"Publishing {repository}", file=sys.stderr)
+        exit_code = publish(config, folder, repository, args.public, args.overwrite_output_dir)
         if exit_code == 2:  # such as a corpus that is not here, which the next card may not need
             refused.append(name)
         elif exit_code:

@@ -133,9 +133,11 @@ def print_tables() -> None:
             "against reference": gain(group["macro_f1"] - group["macro_f1_reference"]),
             "log loss x 100": gain(group["log_loss"] - group["log_loss_reference"]),
         }
-        for (corpus, recipe), group in paired.groupby(["corpus", "recipe"], sort=False)
+        for (corpus, recipe), group in paired.groupby(["corpus", "recipe"])
     ]
     print(pd.DataFrame(rows).to_string(index=False), end="\n\n")
+    by_seed = runs.pivot(index=["corpus", "recipe"], columns="seed", values="macro_f1")
+    print("Macro-F1 by seed", (100 * by_seed).round(1).to_string(na_rep=""), sep="\n", end="\n\n")
     for name in AFTERWARDS:
         # Runs that share a validation set are not independent, so each set counts once.
         by_set = (runs[name] - runs["macro_f1"]).groupby([runs["corpus"], runs["seed"]]).mean()

@@ -3,7 +3,7 @@
 import re
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ def compare(
         for position, run in enumerate(to_do, start=1):
             cell, left = run.cell, minutes[position - 1 :].sum()
             notice(
-                f"Run {position} of {len(to_do)}, roughly {left:.0f} min left: "
+                f"Run {position} of {len(to_do)}, roughly {max(1, left):.0f} min left: "
                 f"{cell.name} on {cell.corpus}, {run.encoder or 'no encoder'}, seed {cell.seed}"
             )
             run.record = _carry_out(run, folder, keep_weights)
@@ -87,8 +87,16 @@ def compare(
             shutil.rmtree(folder / "work" / str(run.key), ignore_errors=True)
         shutil.rmtree(folder / "work", ignore_errors=True)
         results = results_table(described, runs)
-        write_reports(described, results, folder)
+        if caveat := _caveat(runs):
+            notice(caveat)
+        write_reports(described, results, caveat, folder)
     return Comparison(folder, overview(runs), results)
+
+
+def _caveat(runs: Sequence[Planned]) -> str:
+    sources = {run.cell.corpus: run.job.posts.origin.corpus for run in runs if run.job}
+    samples = ", ".join(name for name, source in sources.items() if source and source.bundled)
+    return samples and f"The posts of {samples} are made up, so their scores are no results."
 
 
 def _carry_out(run: Planned, folder: Path, keep_weights: bool) -> Record:

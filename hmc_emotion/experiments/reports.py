@@ -23,11 +23,11 @@ _SPLITS = {
 }
 
 
-def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
+def write_reports(study: Study, results: pd.DataFrame, caveat: str, folder: Path) -> None:
     tables = [
         (
             "Test macro-F1 in percent: mean ± standard deviation over seeds. "
-            f"{_SPLITS[study.splits]}",
+            f"{_SPLITS[study.splits]} {caveat}".strip(),
             summary_rows(results),
         ),
         (
@@ -44,7 +44,11 @@ def write_reports(study: Study, results: pd.DataFrame, folder: Path) -> None:
     latex = ["% Needs \\usepackage{booktabs}.\n", *(_latex(*table) for table in tables)]
     write_text(folder / "report.tex", "\n".join(latex))
     scored = results.dropna(subset="mean").groupby(["corpus", "study_encoder"], sort=False)
-    plots = {f"{corpus}, {encoder}": _plot(rows) for (corpus, encoder), rows in scored}
+    several = results["study_encoder"].nunique() > 1
+    plots = {
+        f"{corpus}, {encoder}" if several else corpus: _plot(rows)
+        for (corpus, encoder), rows in scored
+    }
     page = html_page("experiments/report.html.jinja", title=study.title, tables=tables, plots=plots)
     write_text(folder / "report.html", page)
 

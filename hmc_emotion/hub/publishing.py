@@ -117,7 +117,7 @@ def _settle_card(contents: Contents, remote: bytes, repo_id: str) -> None:
     local = local.replace(LOCAL_MODEL_LINE.encode(), f'MODEL = "{repo_id}"'.encode())
     local, remote_text, seal = _SEAL.sub(b"", local), _SEAL.sub(b"", remote), _SEAL.search(remote)
     pushed = seal[1].decode() if seal else None
-    is_edited = _checksum(remote_text) not in (pushed, _checksum(local))
+    is_edited = bool(remote) and _checksum(remote_text) not in (pushed, _checksum(local))
     if (
         not is_edited
         or not ModelCard(remote.decode(errors="replace"), ignore_metadata_errors=True).text.strip()

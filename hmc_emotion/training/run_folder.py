@@ -81,6 +81,8 @@ def staged(folder: Path) -> Iterator[Path]:
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
     yield staging
+    for path in staging.glob("*.safetensors"):  # that library ignores the umask
+        shutil.copymode(folder / UNFINISHED, path)
     # The metrics mark a finished run, so they go first and come last.
     for path in matching(folder, (METRICS,)) + matching(
         folder, (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES)

@@ -113,6 +113,14 @@ def test_a_row_with_its_own_encoder_is_named_by_it_and_still_compared(
     encoders = [*(Path(tiny(name)).name for name in ("bert", "roberta", "albert")), ""]
     assert compared.results["encoder"].tolist() == compared.runs["encoder"].tolist() == encoders
     assert compared.results["difference"].notna().tolist() == [False, True, True, True]
+    assert "<h2>posts.csv</h2>" in (tmp_path / "out/report.html").read_text()
+
+
+def test_scores_on_the_bundled_sample_are_said_to_be_no_results(study, tmp_path, cli):
+    described = study(corpora=["demo", "posts.csv"], seeds=1, methods=["baseline"])
+    printed = cli("compare", described, "--output_dir", tmp_path / "out", "--max_steps", 1).err
+    for text in (printed, (tmp_path / "out/report.md").read_text()):
+        assert "The posts of demo are made up" in text
 
 
 def test_a_tuned_models_card_leaves_the_other_trials_out_of_its_time(study, tmp_path):

@@ -289,3 +289,5 @@ def test_the_publishing_recipe_refuses_a_model_of_other_settings_and_goes_on(
     assert (done.returncode, set(hub.repositories)) == (2, {"tester/same"})
     assert b"already holds a finished run" in done.stderr
     assert done.stderr.endswith(b"Not published, for the reasons above: changed.\n")
+    succeed([*recipe, "--cards", "cards", "--overwrite_output_dir"], cwd=tmp_path)
+    assert "modeling_multitask.py" in hub.repositories["tester/changed"].files

@@ -10,6 +10,8 @@ from support.encoders import save_tiny_encoder
 import hmc_emotion
 from hmc_emotion import UserError
 from hmc_emotion.training.callbacks import KeepBest, Progress
+from hmc_emotion.training.run import prepare
+from hmc_emotion.training.settings import make_settings
 
 NEURAL = ["baseline", "emotion", "intermediate", "fusion", "multitask"]
 
@@ -24,6 +26,17 @@ def stop_at(monkeypatch, step):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Progress, "on_step_end", on_step_end)
+
+
+@pytest.mark.parametrize("method", ["baseline", "features"])
+def test_whoever_may_read_the_card_may_read_the_weights(trained, method):
+    assert len({path.stat().st_mode for path in trained(method).output_dir.iterdir()}) == 1
+
+
+def test_emotion_flags_are_named_as_unused_beside_a_source_corpus(quick, capsys):
+    given = quick(source_data="demo", emotion_epochs=2)
+    assert prepare(make_settings("intermediate", given)).settings.emotion_epochs is None
+    assert "Not used by this intermediate run: --emotion_epochs" in capsys.readouterr().err
 
 
 def test_after_a_kill_the_same_command_reaches_the_same_weights(quick, tmp_path, cli):
