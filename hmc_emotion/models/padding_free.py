@@ -14,6 +14,7 @@ from .blocks import ARCHITECTURES, Block
 from .packing import EqualLengths, Packing, dropout
 
 Layout = Packing | EqualLengths
+Forwards = dict[Any, Callable[..., Any]]  # what each module runs in place of its own
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")
 
 # Each packed batch has a new shape, so oneDNN's caches of 1,024 kernels would only hoard memory.
@@ -36,30 +37,49 @@ def padding_free(model: Any, all_tokens: bool = False) -> Iterator[None]:
     """Inside this block a classifier takes padded batches as ever, but computes no padding.
 
     The last layer computes the first token alone, unless the head or the caller needs `all_tokens`.
-    Encoders of other architectures run as they are.
+    Encoders of other architectures keep their padding. In inference mode, all get faster kernels.
     """
-    with _swapped(model, _packed_forward, all_tokens):
+    with _swapped(_encoder_forwards(model, _packed_forward, all_tokens) | _fast_linears(model)):
         yield
 
 
 @contextmanager
 def exportable(model: Any) -> Iterator[None]:
     """As `padding_free`, but in plain batch shapes that can be traced. Inputs must be unpadded."""
-    with _swapped(model, _unpadded_forward):
+    with _swapped(_encoder_forwards(model, _unpadded_forward)):
         yield
 
 
 @contextmanager
-def _swapped(model: Any, forward: Callable[..., Any], all_tokens: bool = False) -> Iterator[None]:
-    first_only = not all_tokens and getattr(model.config, "pooling", None) != "mean"
-    encoders = [encoder for encoder in supported_encoders(model) if "forward" not in vars(encoder)]
-    for encoder in encoders:
-        encoder.forward = partial(forward, encoder, first_only)
+def _swapped(forwards: Forwards) -> Iterator[None]:
+    modules = [module for module in forwards if "forward" not in vars(module)]
+    for module in modules:
+        module.forward = forwards[module]
     try:
         yield
     finally:
-        for encoder in encoders:
-            del encoder.forward
+        for module in modules:
+            vars(module).pop("forward", None)  # another thread may have been first
+
+
+def _encoder_forwards(
+    model: Any, forward: Callable[..., Any], all_tokens: bool = False
+) -> Forwards:
+    first_only = not all_tokens and getattr(model.config, "pooling", None) != "mean"
+    return {encoder: partial(forward, encoder, first_only) for encoder in supported_encoders(model)}
+
+
+def _fast_linears(model: nn.Module) -> Forwards:
+    """Prediction on x86 uses oneDNN: torch's default float32 kernel is half as fast on AMD."""
+    if not (_HAS_ONEDNN and torch.is_inference_mode_enabled()):
+        return {}
+    return {each: partial(_linear, each) for each in model.modules() if type(each) is nn.Linear}
+
+
+def _linear(layer: nn.Linear, rows: Tensor) -> Any:
+    if rows.dtype == torch.float32 and rows.is_cpu:
+        return torch.ops.mkldnn._linear_pointwise(rows, layer.weight, layer.bias, "none", [], "")
+    return nn.Linear.forward(layer, rows)
 
 
 def _packed_forward(
@@ -104,18 +124,9 @@ def _encode(encoder: Any, hidden: Any, layout: Layout, first_only: bool) -> Any:
 
 def _run_block(block: Block, rows: Tensor, hidden: Tensor, layout: Layout, training: bool) -> Any:
     """The block's output for `rows`, which attend to all of `hidden`."""
-    query, key = _apply(block.query, rows), _apply(block.key, hidden)
-    value = _apply(block.value, hidden)
+    query, key, value = block.query(rows), block.key(hidden), block.value(hidden)
     mixed = layout.attend(query, key, value, block.heads, block.attention_dropout * training)
-    change = dropout(_apply(block.attention_out, mixed), block.attention_out_dropout * training)
+    change = dropout(block.attention_out(mixed), block.attention_out_dropout * training)
     rows = block.attention_norm(rows + change)
-    change = _apply(block.contract, block.activation(_apply(block.expand, rows)))
+    change = block.contract(block.activation(block.expand(rows)))
     return block.output_norm(rows + dropout(change, block.output_dropout * training))
-
-
-def _apply(layer: nn.Linear, rows: Tensor) -> Any:
-    """Prediction on x86 uses oneDNN: torch's default float32 kernel is half as fast on AMD."""
-    is_plain = type(layer) is nn.Linear and rows.dtype == torch.float32 and rows.is_cpu
-    if _HAS_ONEDNN and is_plain and torch.is_inference_mode_enabled():
-        return torch.ops.mkldnn._linear_pointwise(rows, layer.weight, layer.bias, "none", [], "")
-    return layer(rows)

@@ -69,6 +69,18 @@ def test_logits_and_gradients_equal_the_padded_ones(kind, lengths, side):
     torch.testing.assert_close(packed, padded, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", [*TESTED, "modernbert", "mpnet", "pooler", "multitask"])
+@settings(max_examples=6)
+@given(st.lists(st.integers(1, 60), min_size=1, max_size=9))
+def test_the_kernels_of_prediction_give_the_stock_logits_and_are_then_taken_off(kind, lengths):
+    model, inputs = build(kind).eval(), batch(lengths)
+    with torch.inference_mode():
+        stock = model(**inputs).logits
+        with padding_free(model):
+            torch.testing.assert_close(model(**inputs).logits, stock, atol=1e-4, rtol=1e-4)
+    assert not any("forward" in vars(module) for module in model.modules())
+
+
 def test_the_training_form_of_attention_is_equal_too():
     rates = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 1e-9}  # drops nothing
     model = AutoModelForSequenceClassification.from_config(
