@@ -98,7 +98,7 @@ def record(name: str, rows: list[dict[str, Any]]) -> None:
 
     from hmc_emotion.training.records import public_value, versions
 
-    features = torch.cpu.get_capabilities()
+    features, cores = torch.cpu.get_capabilities(), os.process_cpu_count()
     extensions = [
         each for each in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if features.get(each)
     ]
@@ -106,7 +106,7 @@ def record(name: str, rows: list[dict[str, Any]]) -> None:
         "command": " ".join(
             ["python", f"benchmarks/{Path(sys.argv[0]).name}", *map(public_value, sys.argv[1:])]
         ),
-        "hardware": f"{features['cpu_name']}, {os.cpu_count()} cores ({', '.join(extensions)})",
+        "hardware": f"{features['cpu_name']}, {cores} cores ({', '.join(extensions)})",
         "versions": versions(),
         "rows": rows,
     }

@@ -3,6 +3,7 @@
 Names are imported on first use, so that importing the package never loads torch.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,14 @@ if TYPE_CHECKING:
     from hmc_emotion.training.run import train as train
     from hmc_emotion.training.trainer import HealthTrainer as HealthTrainer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+# An idle thread spins for milliseconds by default, on the core that another job's thread needs.
+# OpenMP (GNU's, then Intel's and LLVM's) and OpenBLAS read these when they are first loaded.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    os.environ.setdefault("KMP_BLOCKTIME", "0")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "14")
 
 _HOMES = {
     "FusionForSequenceClassification": "models",

@@ -43,7 +43,7 @@ def in_batches(
     row_of_post = [rows.setdefault(tuple(ids), len(rows)) for ids in tokens]
     distinct = list(rows)
     batches = list(by_token_budget(np.array(list(map(len, distinct))), budget, equal_lengths))
-    results = np.concatenate(
+    results: Array = np.concatenate(
         list(apply(run, ([distinct[row] for row in each] for each in batches)))
     )
     return results[np.argsort(np.concatenate(batches))][row_of_post]

@@ -85,7 +85,7 @@ class Encoder(Checkpoint):
             **source.special_tokens_map,
         )
 
-    def check_same_vocabulary(self, other: "Encoder") -> None:
+    def check_same_vocabulary(self, other: Encoder) -> None:
         if self._tokenizer.get_vocab() != other._tokenizer.get_vocab():
             raise UserError(
                 f"{self.name} and {other.name} have different vocabularies, so they cannot read "

@@ -1,8 +1,10 @@
 """Notices on stderr, through the `hmc_emotion` logger. They hold counts and names, never posts."""
 
 import logging
+import math
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 logger = logging.getLogger("hmc_emotion")
+_LOG_SECONDS = 15
 
 
 class _AboveProgressBars(logging.Handler):
@@ -43,16 +46,29 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+class _OccasionalLines(tqdm):
+    """For a log file, where a bar cannot redraw itself."""
+
+    def display(self, *_: Any, **__: Any) -> None: ...
+
+    def clear(self, *_: Any, **__: Any) -> None: ...
+
+    def refresh(self, *_: Any, **__: Any) -> None:
+        if time.time() - self.last_print_t >= _LOG_SECONDS:  # tqdm also asks after each notice
+            print(self, file=sys.stderr, flush=True)
+
+
 def progress(description: str, total: int, unit: str, done: int = 0, hide: bool = False) -> Any:
-    """A bar with the time left. Short jobs show none, and log files get a line now and then."""
-    return tqdm(
-        desc=description,
-        total=total,
-        initial=done,
-        unit=unit,
-        disable=hide or os.environ.get("RANK", "0") != "0",
-        delay=1,
-        mininterval=0.2 if sys.stderr.isatty() else 5,
-        smoothing=0.05,
-        dynamic_ncols=True,
+    """A bar with the time left, which goes when the job ends. Short jobs show none."""
+    style: dict[str, Any] = {"desc": description, "total": total, "initial": done, "unit": unit}
+    style |= {"disable": hide or os.environ.get("RANK", "0") != "0", "leave": False}
+    if sys.stderr.isatty():
+        return tqdm(**style, delay=1, mininterval=0.2, smoothing=0.05, dynamic_ncols=True)
+    return _OccasionalLines(
+        **style,
+        delay=_LOG_SECONDS,
+        mininterval=_LOG_SECONDS,
+        maxinterval=math.inf,
+        miniters=1,
+        bar_format="{desc}: {n:,} of {total:,} {unit}s, {remaining} left",
     )

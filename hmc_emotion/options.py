@@ -3,11 +3,9 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from hmc_emotion.errors import UserError, first_line, suggestion
-
-Options = TypeVar("Options")
 
 
 def option(default: Any, help: str) -> Any:
@@ -35,7 +33,9 @@ def convert(name: str, value: Any, annotation: Any) -> Any:
         raise UserError(f"{name} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
 
 
-def build(options_class: type[Options], values: Mapping[str, Any], **fixed: Any) -> Options:
+def build[Options](
+    options_class: type[Options], values: Mapping[str, Any], **fixed: Any
+) -> Options:
     """Check the names and types of `values`, and make the dataclass."""
     known, types = option_names(options_class), get_type_hints(options_class, include_extras=True)
     for name in values.keys() - known:

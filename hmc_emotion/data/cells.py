@@ -4,7 +4,7 @@ import json
 import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched, chain
 from typing import Any
 
 import numpy as np
@@ -71,10 +71,7 @@ def in_chunks(
     numbered_rows: Iterable[tuple[int, Any]], columns: Sequence[str] | None = None
 ) -> Iterator[pd.DataFrame]:
     """Frames of untouched values, indexed by the row numbers that the user sees. At least one."""
-    rows = iter(numbered_rows)
-    while True:
-        chunk = list(islice(rows, CHUNK_ROWS))
+    chunks = batched(numbered_rows, CHUNK_ROWS)
+    for chunk in chain([next(chunks, ())], chunks):
         numbers, values = [number for number, _ in chunk], [row for _, row in chunk]
         yield pd.DataFrame(values, index=numbers, columns=columns, dtype=object)
-        if len(chunk) < CHUNK_ROWS:
-            return

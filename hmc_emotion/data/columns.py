@@ -21,7 +21,7 @@ class Wanted:
     has_flag: bool = True  # whether --<role>_column can name it
 
     @classmethod
-    def named(cls, role: str, *choices: list[str] | str | None, **traits: bool) -> "Wanted":
+    def named(cls, role: str, *choices: list[str] | str | None, **traits: bool) -> Wanted:
         """The first of `choices` that a table has will serve. Those that are None are left out."""
         return cls(role, tuple(as_tuple(choice) for choice in choices if choice), **traits)
 

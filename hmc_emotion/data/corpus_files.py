@@ -148,5 +148,5 @@ def _extract(archive: Path, name: str, folder: str) -> Path:
             member = next(each for each in zipped.infolist() if Path(each.filename).name == name)
             limits.check_expansion(str(archive), member.compress_size, member.file_size)
             return Path(zipped.extract(member, folder))
-    except (zipfile.BadZipFile, StopIteration):
+    except zipfile.BadZipFile, StopIteration:
         raise UserError(f"{archive} is damaged or lacks {name}. Download it again.") from None

@@ -52,7 +52,7 @@ class DateReader:
         self._narrowed_at = ""
         try:
             self._zone = ZoneInfo(zone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise UserError(f"Unknown time zone {zone!r}. Try one like Europe/London.") from None
 
     def learn_order(self, table: Table) -> None:
@@ -76,7 +76,7 @@ class DateReader:
                 dates.append(self._parse(cell) if cell else None)
             except UserError as error:
                 raise UserError(f"{table.name}, row {row}: {error}") from None
-            except (ValueError, OverflowError, OSError, parser.UnknownTimezoneWarning):
+            except ValueError, OverflowError, OSError, parser.UnknownTimezoneWarning:
                 # Only a cell that looks like a date is shown: another might be a post.
                 shown = repr(cell) if re.fullmatch(r"[\d\W_TZ]{1,40}", cell) else "the date"
                 raise UserError(

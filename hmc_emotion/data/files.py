@@ -4,13 +4,13 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any, cast
 
 import chardet
-import pyzstd
 
 from hmc_emotion.data import limits
 from hmc_emotion.errors import UserError, first_line
@@ -33,8 +33,8 @@ def open_binary(path: Path, mode: str, compression: str | None) -> IO[bytes]:
         return cast(IO[bytes], gzip.open(path, mode))
     if compression == "zstd":
         # Reddit dumps use a 2 GiB window, which zstd refuses unless asked.
-        window: Any = {pyzstd.DParameter.windowLogMax: 31} if mode == "rb" else None
-        return cast(IO[bytes], pyzstd.ZstdFile(path, cast(Any, mode), level_or_option=window))
+        window: Any = {zstd.DecompressionParameter.window_log_max: 31} if mode == "rb" else None
+        return cast(IO[bytes], zstd.ZstdFile(path, cast(Any, mode), options=window))
     return path.open(mode)
 
 
@@ -118,7 +118,7 @@ class InputFile:
                 while block := file.read(2**22):
                     unpacked += len(block)
                     limits.check_expansion(self.name, packed, unpacked)
-        except (EOFError, gzip.BadGzipFile, zlib.error, pyzstd.ZstdError) as error:
+        except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
             raise UserError(
                 f"{self.name} is a damaged or cut-off archive ({first_line(error)}). Copy it again."
             ) from None

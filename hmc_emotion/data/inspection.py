@@ -1,5 +1,6 @@
 """What a set of posts looks like, before any training."""
 
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -55,9 +56,8 @@ def _token_lengths(posts: Posts, encoder: str | None) -> dict[str, float] | None
         notice(f"Token lengths are left out. {error}")
         return None
     tokenizer = with_masking(Tokenizer.from_file(str(path)), "short")
-    texts, lengths = posts.texts, []
-    for start in range(0, len(texts), CHUNK_ROWS):
-        lengths += list(map(len, tokenizer.encode_batch_fast(texts[start : start + CHUNK_ROWS])))
+    chunks = map(tokenizer.encode_batch_fast, batched(posts.texts, CHUNK_ROWS))
+    lengths = [len(tokens) for chunk in chunks for tokens in chunk]
     return {
         "mean": float(np.mean(lengths)),
         "median": float(np.median(lengths)),

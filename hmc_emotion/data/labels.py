@@ -132,7 +132,7 @@ def emotion_targets(table: Table, names: Sequence[str]) -> Targets:
         columns.append([2 if flag is None else flag for flag in _flags(table.cells(found[0]))])
     targets = np.array(columns, dtype=np.int64).T
     unlabelled = (targets == NO_LABEL).all(axis=1, keepdims=True)
-    for position, column in np.argwhere(~np.isin(targets, (0, 1)) & ~unlabelled):
+    for position, column in np.argwhere(~np.isin(targets, (0, 1)) & ~unlabelled).tolist():
         raise UserError(
             f"{table.name}, row {table.frame.index[position]}: {names[column]!r} must be 0 or 1. "
             "Mend the cell, or list the emotions with --emotion_columns."

@@ -66,12 +66,12 @@ class Posts:
         return "users" if self.of_users else "posts"
 
     @property
-    def single(self) -> "Posts":
+    def single(self) -> Posts:
         """Histories as their posts, each with its user's label. Posts as they are."""
         return self._posts_of_users if self.of_users else self
 
     @cached_property
-    def _posts_of_users(self) -> "Posts":
+    def _posts_of_users(self) -> Posts:
         histories = [list(filter(None, split_history(text))) for text in self.texts]
         posts = self.take(np.repeat(np.arange(len(self)), list(map(len, histories))))
         texts = list(chain.from_iterable(histories))
@@ -86,7 +86,7 @@ class Posts:
             content.update(text.encode() + b"\0")
         return digest(content.hexdigest(), self.label_names)
 
-    def take(self, selection: NDArray[Any]) -> "Posts":
+    def take(self, selection: NDArray[Any]) -> Posts:
         return replace(self, frame=self.frame.iloc[selection], targets=self.targets[selection])
 
     def among(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
@@ -111,7 +111,7 @@ class Posts:
             counts = np.bincount(self.targets, minlength=len(self.label_names))
         return dict(zip(self.label_names, counts.tolist(), strict=True))
 
-    def with_labels(self, names: Sequence[str]) -> "Posts":
+    def with_labels(self, names: Sequence[str]) -> Posts:
         """The same posts with targets that refer to `names`, such as a model's labels."""
         own, given = list(map(label_key, self.label_names)), list(map(label_key, names))
         if self.multi_label:
@@ -126,7 +126,7 @@ class Posts:
                 raise unknown_label(self.place(int(position)), label, names)
         return replace(self, targets=targets, label_names=list(names))
 
-    def only_negative(self) -> "Posts":
+    def only_negative(self) -> Posts:
         """The negative emotions, and the posts that show one."""
         corpus = self.origin.corpus
         negative = NEGATIVE_EMOTIONS.union(corpus.also_negative if corpus else ())

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +28,7 @@ def repeat_keys(texts: Sequence[str]) -> NDArray[np.uint64]:
     Runs store these hashes, so changing the rule needs a new format version.
     """
     keys: list[int] = []
-    for start in range(0, len(texts), CHUNK_ROWS):
-        chunk = texts[start : start + CHUNK_ROWS]
+    for chunk in batched(texts, CHUNK_ROWS):
         folded = [unicodedata.normalize("NFKC", text).casefold() for text in chunk]
         bare = pc.replace_substring_regex(pa.array(folded, pa.large_string()), _WRAPPING, " ")
         words = pc.replace_substring_regex(bare, _ALL_BUT_WORDS, "")

@@ -38,7 +38,7 @@ class Table:
     roles: dict[str, list[str]]
 
     @classmethod
-    def of(cls, name: str, frame: pd.DataFrame, wanted: Sequence[Wanted]) -> "Table":
+    def of(cls, name: str, frame: pd.DataFrame, wanted: Sequence[Wanted]) -> Table:
         header = list(frame.columns)
         return cls(name, frame, {column.role: column.find(header, name) for column in wanted})
 

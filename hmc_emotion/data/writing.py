@@ -187,7 +187,7 @@ def _arrow_type(column: pd.Series) -> pa.DataType:
             return pa.string()
     try:
         return pa.array(column, from_pandas=True).type
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return pa.string()
 
 

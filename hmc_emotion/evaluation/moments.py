@@ -17,7 +17,7 @@ class Moments:
     products: Array  # of their outer products
 
     @classmethod
-    def of(cls, targets: Array, probabilities: Array) -> "Moments":
+    def of(cls, targets: Array, probabilities: Array) -> Moments:
         labels = range(probabilities.shape[1])
         parts = [probabilities[targets == label].astype(float) for label in labels]
         return cls(
@@ -27,7 +27,7 @@ class Moments:
         )
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Moments":
+    def from_record(cls, record: dict[str, Any]) -> Moments:
         return cls(**{name: np.array(values) for name, values in record.items()})
 
     def record(self) -> dict[str, Any]:
@@ -39,7 +39,7 @@ class Moments:
         means: Array = self.sums / np.maximum(self.posts, 1)[:, None]
         return means
 
-    def merged(self, membership: Array) -> "Moments":
+    def merged(self, membership: Array) -> Moments:
         """For groups of labels. `membership` is [labels, groups] of 0 and 1."""
         products = membership.T @ self.products @ membership
         return Moments(

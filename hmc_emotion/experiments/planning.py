@@ -28,7 +28,7 @@ class Planned:
     job: Job | None = None  # None where a corpus is missing
     key: str | None = None  # covers the data, the encoder's weights and the defaults too
     record: Record | None = None
-    tuned_by: "Planned | None" = None
+    tuned_by: Planned | None = None
 
     @property
     def state(self) -> str:

@@ -176,7 +176,7 @@ def parse_storage(storage: str) -> sqlalchemy.URL:
     )
     try:
         url = sqlalchemy.make_url(storage)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
+    except sqlalchemy.exc.ArgumentError, ValueError:
         raise UserError(f"--storage is not a database URL. {forms}") from None
     if url.drivername == "sqlite" and url.database and url.database != ":memory:":
         return url

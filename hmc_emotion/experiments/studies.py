@@ -71,7 +71,7 @@ class Cell:
     method: str
     values: dict[str, Any]
     search: SearchPlan | None
-    tuned_by: "Cell | None"  # another run, whose search settles this one's settings
+    tuned_by: Cell | None  # another run, whose search settles this one's settings
 
     @property
     def request(self) -> str:

@@ -94,7 +94,7 @@ class Worker(AbstractContextManager["Worker"]):
             try:
                 if each._contains(each.to_internal_repr(defaults[name])):
                     params[name] = defaults[name]
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 continue
         return params
 

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
+from itertools import batched
 from typing import Any, Self
 
 import numpy as np
@@ -59,8 +60,7 @@ class EncoderEmbeddings(PostTransformer):
         check_is_fitted(self)
         texts, blocks = list(X), [np.empty((0, self.model_.config.hidden_size), np.float32)]
         with progress("Embedding", len(texts), "post", hide=not self.cache) as bar:
-            for start in range(0, len(texts), _BLOCK_POSTS):
-                block = texts[start : start + _BLOCK_POSTS]
+            for block in map(list, batched(texts, _BLOCK_POSTS)):
                 blocks.append(self._cached(block) if self.cache else self._embed(block))
                 bar.update(len(block))
         return np.concatenate(blocks)

@@ -39,7 +39,7 @@ def joined(blocks: Sequence[Any]) -> Any:
 def logits(arrays: Arrays, features: Any) -> Array:
     """Log-probabilities up to a constant, from what any of `LEARNERS` returned."""
     if "threshold" in arrays:
-        return np.log(_forest_votes(arrays, features) + 0.5 / _TREES)
+        return np.asarray(np.log(_forest_votes(arrays, features) + 0.5 / _TREES))
     scores: Array = features @ arrays["weight"].T + arrays["bias"]
     if "square_weight" in arrays:
         squares = features.power(2) if sparse.issparse(features) else features**2
@@ -61,7 +61,7 @@ def _linear(model: Any) -> Arrays:
 
 
 def _logistic_regression(examples: Examples, strength: float, seed: int) -> Arrays:
-    return _linear(_fit(LogisticRegression(C=10 / strength, max_iter=2_000), examples))
+    return _linear(_fit(LogisticRegression(alpha=strength / 10, max_iter=2_000), examples))
 
 
 def _svm(examples: Examples, strength: float, seed: int) -> Arrays:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from itertools import chain
+from itertools import batched, chain
 from typing import Any, Self
 
 import numpy as np
@@ -58,8 +58,8 @@ class BagOfSubEmotions(Bag):
         return super().prepare()
 
     def symbols(self, words: list[str]) -> Iterable[tuple[int, ...]]:
-        for start in range(0, len(words), _BLOCK_WORDS):
-            vectors = self._embed(words[start : start + _BLOCK_WORDS])
+        for block in batched(words, _BLOCK_WORDS):
+            vectors = self._embed(list(block))
             nearest = (vectors @ self.centroids_.T).argmax(axis=1).tolist()
             for symbol, vector in zip(nearest, vectors, strict=True):
                 yield (symbol,) if vector.any() else ()

@@ -1,11 +1,13 @@
 """Words to vectors of length 1: from an encoder's table of tokens, or a user's fastText file."""
 
+import csv
 import struct
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
@@ -53,18 +55,13 @@ class FastTextVectors(PostTransformer):
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Loads the file. Nothing is learned."""
-        require_extra("fasttext", "gensim")
-        from gensim.models import KeyedVectors
-        from gensim.models.fasttext import load_facebook_vectors
-
-        path = Path(self.path).resolve(strict=True)  # gensim would also open addresses
-        is_binary = path.suffix.lower() == ".bin"
-        read = load_facebook_vectors if is_binary else KeyedVectors.load_word2vec_format
+        path = Path(self.path).resolve(strict=True)  # pandas would also open addresses
+        read = _read_binary if path.suffix.lower() == ".bin" else _read_text
         try:
-            if is_binary:
-                _check_size(path)
-            self.vectors_ = read(str(path))
-        except Exception as error:  # from struct, NumPy and gensim's assertions
+            self.vector_of_ = read(path)
+        except UserError:
+            raise
+        except (ValueError, RuntimeError, MemoryError, struct.error) as error:
             raise UserError(
                 f"{self.path} is not a whole fastText .bin or .vec file "
                 f"({first_line(error)[:80]}). Download it again, and unpack it."
@@ -73,15 +70,32 @@ class FastTextVectors(PostTransformer):
 
     def transform(self, X: Iterable[str]) -> Array:
         check_is_fitted(self)
-        unknown = np.zeros(self.vectors_.vector_size, np.float32)
-        rows = [self.vectors_[word] if word in self.vectors_ else unknown for word in X]  # noqa: SIM401
-        vectors: Array = normalize(np.stack(rows))
+        vectors: Array = normalize(np.stack(list(map(self.vector_of_, X))))
         return vectors
 
 
-def _check_size(path: Path) -> None:
-    """gensim never returns from a file that ends within its words."""
+def _read_binary(path: Path) -> Any:
+    require_extra("fasttext", "fasttext")
+    import fasttext
+
+    # fastText takes a file that is cut short for a whole one, or never returns from it.
     with path.open("rb") as file:
         magic, width, buckets, words = struct.unpack("<i4xi28xi24xi", file.read(72))
     if magic != 793_712_314 or path.stat().st_size < 4 * width * (words + buckets):
         raise ValueError("its header does not fit its size")
+    return fasttext.load_model(str(path)).get_word_vector
+
+
+def _read_text(path: Path) -> Any:
+    """A line with the numbers of words and of columns, then a line for each word."""
+    layout: dict[str, Any] = {"sep": " ", "header": None, "quoting": csv.QUOTE_NONE}
+    words, width = map(int, pd.read_csv(path, nrows=1, **layout).iloc[0, :2])
+    types = {0: object} | dict.fromkeys(range(1, width + 1), np.float32)
+    table = pd.read_csv(
+        path, skiprows=1, usecols=list(types), dtype=types, na_filter=False, **layout
+    )
+    if len(table) != words:
+        raise ValueError("its header does not fit its size")
+    rows = {word: row for row, word in reversed(list(enumerate(table.pop(0))))}  # the first wins
+    vectors, unknown = table.to_numpy(), np.zeros(width, np.float32)
+    return lambda word: vectors[rows[word]] if word in rows else unknown

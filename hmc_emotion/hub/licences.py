@@ -13,7 +13,7 @@ def licence_of(folder: Path) -> str | None:
 
     try:
         licence = (metadata_load(folder / CARD) or {}).get("license")
-    except (OSError, ValueError, YAMLError):
+    except OSError, ValueError, YAMLError:
         return None
     return licence if isinstance(licence, str) and licence != "unknown" else None
 

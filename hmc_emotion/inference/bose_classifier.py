@@ -33,7 +33,7 @@ class BoseClassifier(Classifier):
         self.config, self.arrays = dict(config), arrays
 
     @classmethod
-    def load(cls, folder: Path, config: Mapping[str, Any]) -> "BoseClassifier":
+    def load(cls, folder: Path, config: Mapping[str, Any]) -> BoseClassifier:
         try:
             return cls(config, load_file(folder / CLASSICAL_WEIGHTS))
         except (OSError, SafetensorError) as error:

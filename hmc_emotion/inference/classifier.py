@@ -3,7 +3,7 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ class Classifier(ABC):
         posts = [text for text in dict.fromkeys(cleaned) if text and NEXT_POST not in text]
         histories = [text for text in dict.fromkeys(cleaned) if NEXT_POST in text]
         parts = [
-            *map(self._compute, _blocks(posts)),
+            *map(self._compute, batched(posts, BLOCK_POSTS)),
             *self.running_outputs(map(split_history, histories)),
             np.full((1, len(self.labels) + len(self.emotion_labels)), np.nan),  # for no text
         ]
@@ -83,7 +83,7 @@ class Classifier(ABC):
                 yield from ((post, k, k in points) for k, post in enumerate(history, start=1))
 
         earlier = None
-        for block in _blocks(steps()):
+        for block in batched(steps(), BLOCK_POSTS):
             posts, positions, is_due = zip(*block, strict=True)
             totals = self.evidence(posts)
             for total, k in zip(totals, positions, strict=True):
@@ -128,12 +128,6 @@ class Classifier(ABC):
 def decision_points(posts: int, every: int | None) -> list[int]:
     """After every so many posts of a history, and at its end."""
     return [*range(every or posts, posts, every or posts), posts] if posts else []
-
-
-def _blocks(items: Iterable[Any]) -> Iterator[list[Any]]:
-    rest = iter(items)
-    while block := list(islice(rest, BLOCK_POSTS)):
-        yield block
 
 
 def _names(probabilities: Array, names: Sequence[str], multi_label: bool) -> list[Any]:

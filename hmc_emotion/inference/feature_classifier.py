@@ -65,9 +65,7 @@ class FeatureClassifier(Classifier):
         save_classical(folder, config, arrays)
 
     @classmethod
-    def load(
-        cls, folder: Path, config: Mapping[str, Any], device: str | None
-    ) -> "FeatureClassifier":
+    def load(cls, folder: Path, config: Mapping[str, Any], device: str | None) -> FeatureClassifier:
         try:
             arrays = load_file(folder / CLASSICAL_WEIGHTS)
             restore = {

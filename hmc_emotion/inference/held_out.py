@@ -93,7 +93,7 @@ def inherited_splits(classifier: Classifier, posts: Posts) -> Splits:
         ("train", "train"),
     ):
         roles[posts.among(read_hashes(classifier.folder, [stored]))] = role
-    is_new = np.equal(roles, None)  # type: ignore[call-overload]
+    is_new = np.equal(roles, None)
     if is_new.all():
         return split_posts(posts)
     if not {"validation", "test"} <= set(roles):

@@ -33,7 +33,7 @@ class OnnxClassifier(EncoderClassifier):
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     @classmethod
-    def load(cls, folder: Path, config: Mapping[str, Any]) -> "OnnxClassifier":
+    def load(cls, folder: Path, config: Mapping[str, Any]) -> OnnxClassifier:
         try:
             return cls(
                 config, str(folder / ONNX_WEIGHTS), Tokenizer.from_file(str(folder / TOKENIZER[0]))
@@ -54,5 +54,4 @@ class OnnxClassifier(EncoderClassifier):
 
 
 def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("OMP_NUM_THREADS") or usable or 1)
+    return int(os.environ.get("OMP_NUM_THREADS") or os.process_cpu_count() or 1)

@@ -18,7 +18,7 @@ from hmc_emotion.models.padding_free import exportable
 _MAX_WEIGHTS = 500_000_000  # in float32, an ONNX file's limit of 2 GB
 # Seven bits: with eight, the products overflow on processors that have AVX2 but not VNNI.
 _LARGEST_WEIGHT = 63
-_CONSTANTS = {
+_CONSTANTS: dict[str, Any] = {
     "int8/last_axis": np.array([-1]),
     "int8/floor": np.array(1e-12, np.float32),
     "int8/step": np.array(1 / 127, np.float32),

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -35,8 +35,9 @@ def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Arr
         resources = ray.cluster_resources()
         on_gpu = classifier.can_use_gpu and resources.get("GPU", 0) >= 1
         workers = max(1, int(resources["GPU" if on_gpu else "CPU"]))
-        while window := list(islice(_blocks(texts), max(1, _WINDOW_POSTS // BLOCK_POSTS))):
-            posts = ray.data.from_arrow(window)
+        blocks = (pa.table({"text": list(each)}) for each in batched(texts, BLOCK_POSTS))
+        for window in batched(blocks, max(1, _WINDOW_POSTS // BLOCK_POSTS)):
+            posts = ray.data.from_arrow(list(window))
             posts.context.execution_options.preserve_order = True
             posts.context.enable_progress_bars = False
             labelled = posts.map_batches(
@@ -53,11 +54,6 @@ def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Arr
             )
             for batch in labelled.iter_batches(batch_size=None, prefetch_batches=0):
                 yield np.stack(list(batch["outputs"]))
-
-
-def _blocks(texts: Iterator[str]) -> Iterator[pa.Table]:
-    while block := list(islice(texts, BLOCK_POSTS)):
-        yield pa.table({"text": block})
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class TorchClassifier(EncoderClassifier):
             self.token_budget = _ACCELERATOR_TOKEN_BUDGET
 
     @classmethod
-    def load(cls, folder: Path, device: str | None = None) -> "TorchClassifier":
+    def load(cls, folder: Path, device: str | None = None) -> TorchClassifier:
         model, report = from_folder(
             AutoModelForSequenceClassification,
             folder,

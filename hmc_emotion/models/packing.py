@@ -138,4 +138,4 @@ def _runs_of_similar(falling_lengths: list[int]) -> list[slice]:
     for row, length in enumerate(falling_lengths):
         if length + 4 < _SIMILAR_LENGTH * falling_lengths[starts[-1]]:
             starts.append(row)
-    return list(map(slice, starts, [*starts[1:], len(falling_lengths)]))
+    return list(map(slice, starts, [*starts[1:], len(falling_lengths)], strict=True))

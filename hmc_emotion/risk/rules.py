@@ -24,7 +24,7 @@ class Rule:
     run_length: int
 
     @classmethod
-    def parse(cls, text: object) -> "Rule":
+    def parse(cls, text: object) -> Rule:
         match = re.fullmatch(r"(label|0|0?\.\d+)(?:x([1-9]\d*))?", str(text).strip().lower())
         if not match:
             raise UserError(

@@ -55,7 +55,7 @@ class Task:
             save_file({"totals": totals}, scratch, {"state": json.dumps(state)})
 
     @classmethod
-    def load(cls, path: Path) -> "Task":
+    def load(cls, path: Path) -> Task:
         with safe_open(path, "np") as file:
             state, totals = json.loads(file.metadata()["state"]), file.get_tensor("totals").copy()
         check_format(state.pop("format_version"), path)

@@ -135,7 +135,9 @@ class DatedPosts:
         for cell in dict.fromkeys(cells):
             self.group_names.setdefault(label_key(cell), tidy(cell))
         # Group names reach the page, so posts must never pass for them.
-        are_posts = 2 * sum(map(str.__eq__, map(str.strip, cells), table.texts())) > len(cells)
+        are_posts = 2 * sum(
+            map(str.__eq__, map(str.strip, cells), table.texts(), strict=True)
+        ) > len(cells)
         too_long = max(map(len, self.group_names)) > MAX_LABEL_CHARACTERS
         if are_posts or too_long or len(self.group_names) > MAX_GROUPS:
             raise UserError(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import batched
 from typing import Any
 
 import datasets
@@ -32,8 +33,7 @@ class Tokens:
     def of(self, texts: Sequence[str]) -> list[Array]:
         limit = self.tokenizer.model_max_length
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
-        for start in range(0, len(new), CHUNK_ROWS):
-            chunk = new[start : start + CHUNK_ROWS]
+        for chunk in batched(new, CHUNK_ROWS):
             for text, ids in zip(chunk, tokenize(self.tokenizer, chunk, limit), strict=True):
                 self._known[text] = np.array(ids, dtype=np.int32)
                 if (

@@ -39,7 +39,10 @@ class Progress(TrainerCallback):
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if (score := kwargs["metrics"].get("eval_macro_f1")) is not None and not args.disable_tqdm:
-            notice(f"Epoch {state.epoch or 0:.3g}: validation macro-F1 {score:.3f}")
+            loss = kwargs["metrics"]["eval_loss"]
+            notice(
+                f"Epoch {state.epoch or 0:.3g}: validation loss {loss:.3f}, macro-F1 {score:.3f}"
+            )
 
     def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if "loss" in kwargs["logs"] and not args.disable_tqdm:

@@ -4,7 +4,7 @@ import atexit
 import gc
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate import PartialState
@@ -12,8 +12,6 @@ from accelerate.utils import broadcast_object_list
 
 from hmc_emotion.notices import count
 from hmc_emotion.pretrained import best_device
-
-Result = TypeVar("Result")
 
 
 def has_fast_bf16(device: torch.device) -> bool:
@@ -57,7 +55,7 @@ def is_main_process() -> bool:
     return not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0
 
 
-def on_main_process(work: Callable[[], Result]) -> Result:
+def on_main_process[Result](work: Callable[[], Result]) -> Result:
     """Run `work` once. Every process waits, then gets its result or its exception."""
     if not torch.distributed.is_initialized():
         return work()

@@ -55,7 +55,7 @@ class Job:
         """The models whose sources and training posts are this one's too."""
         return [*self.starting_points, *filter(None, [self.teacher])]
 
-    def with_auxiliary(self, data: Any, task: Any) -> "Job":
+    def with_auxiliary(self, data: Any, task: Any) -> Job:
         """Add a second task's posts, less any that the main task holds out."""
         settings = self.settings
         options = DataOptions(emotion_columns=settings.emotion_columns, texts=settings.texts)
@@ -65,7 +65,7 @@ class Job:
         posts = without_posts(posts, self.splits.held_out_keys, reason)
         return replace(self, auxiliary=split_posts(posts))
 
-    def without_posts_seen_earlier(self) -> "Job":
+    def without_posts_seen_earlier(self) -> Job:
         """A starting point that is one of our runs may have learned posts that we hold out."""
         splits = self.splits
         for start in self.starting_points:

@@ -1,7 +1,7 @@
 """What the runs of one search or study share, so that each thing is read or computed once."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from hmc_emotion.data.intake import Task, load_posts
 from hmc_emotion.data.options import DataOptions
@@ -10,14 +10,12 @@ from hmc_emotion.encoders import Encoder
 from hmc_emotion.errors import MissingCorpusError
 from hmc_emotion.options import option_names
 
-Item = TypeVar("Item")
-
 
 class Shelf:
     def __init__(self) -> None:
         self._items: dict[str, Any] = {}
 
-    def get(self, key: object, make: Callable[[], Item]) -> Item:
+    def get[Item](self, key: object, make: Callable[[], Item]) -> Item:
         name = repr(key)
         if name not in self._items:
             try:

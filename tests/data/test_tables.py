@@ -3,11 +3,11 @@ import gzip
 import io
 import json
 import zipfile
+from compression import zstd
 
 import openpyxl
 import pandas as pd
 import pytest
-import pyzstd
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -86,12 +86,12 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name):
 
 
 def test_a_reddit_dump_has_a_long_window_and_no_format_in_its_name(tmp_path):
-    with pyzstd.open(
-        tmp_path / "RS_2020.zst", "wt", level_or_option={pyzstd.CParameter.windowLog: 31}
+    with zstd.open(
+        tmp_path / "RS_2020.zst", "wt", options={zstd.CompressionParameter.window_log: 31}
     ) as file:
         file.write(JSON_LINES)
-    with pytest.raises(pyzstd.ZstdError):
-        pyzstd.decompress((tmp_path / "RS_2020.zst").read_bytes())
+    with pytest.raises(zstd.ZstdError):
+        zstd.decompress((tmp_path / "RS_2020.zst").read_bytes())
     assert cells(read(tmp_path / "RS_2020.zst")) == ROWS
 
 
@@ -164,7 +164,7 @@ def test_flags_override_detection(tmp_path):
         ("deep.jsonl", '{"text": "a", "x": ' + "[" * 101 + "]" * 101 + "}", "limit of 100 levels"),
         ("deeper.json", "[" * 100_000, "limit of 100 levels"),
         ("cut.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut-off archive"),
-        ("cut.csv.zst", pyzstd.compress(CLEAN.encode())[:-9], "cut-off archive"),
+        ("cut.csv.zst", zstd.compress(CLEAN.encode())[:-9], "cut-off archive"),
         ("fake.xlsx", CLEAN, "not a readable xlsx"),
         ("fake.parquet", CLEAN, "not readable Parquet"),
         ("long.csv", "text,label\n" + "a" * 1_000_001 + ",1\n", "row 2: a cell is over the limit"),

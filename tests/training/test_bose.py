@@ -75,14 +75,28 @@ def test_a_pushed_model_predicts_and_asks_for_the_lexicon_to_explain(
     assert (tmp_path / "why/sub_emotions.png").stat().st_size > 5_000
 
 
+def write_word_vectors(path):
+    import fasttext
+
+    path.write_text(" ".join(WORDS))
+    model = fasttext.train_unsupervised(
+        str(path), dim=32, minCount=1, bucket=500, epoch=0, thread=1
+    )
+    model.set_matrices(
+        np.random.default_rng(0).normal(size=model.get_input_matrix().shape),
+        model.get_output_matrix(),
+    )
+    model.save_model(str(path))
+    if path.suffix == ".vec":  # as fastText writes it, with a space at the end of each line
+        words = [*WORDS, "null", '"', "#"]
+        rows = [f"{word} {' '.join(map(str, model[word]))} \n" for word in words]
+        path.write_text(f"{len(rows)} 32\n{''.join(rows)}")
+
+
 @pytest.mark.parametrize("name", ["words.bin", "words.vec"])
 def test_fasttext_vectors_stay_outside_the_model(quick, users_jsonl, tmp_path, name):
-    from gensim.models.fasttext import FastText, save_facebook_model
-
-    model, path = FastText([WORDS], vector_size=32, min_count=1, bucket=500), tmp_path / name
-    (model.wv.save_word2vec_format if "vec" in name else lambda to: save_facebook_model(model, to))(
-        str(path)
-    )
+    path = tmp_path / name
+    write_word_vectors(path)
     settings = quick("bose", data=users_jsonl, word_vectors=path, encoder=None)
     folder = hmc_emotion.train("bose", output_dir=tmp_path / "model", **settings).output_dir
     score = hmc_emotion.evaluate(folder, NEW)["macro_f1"]
