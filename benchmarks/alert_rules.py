@@ -13,9 +13,9 @@ from harness import record
 import hmc_emotion
 from hmc_emotion.data.intake import load_posts
 from hmc_emotion.inference.held_out import run_record, training_splits
-from hmc_emotion.risk.metrics import erisk_scores
-from hmc_emotion.risk.replaying import feed
+from hmc_emotion.risk.replay import feed
 from hmc_emotion.risk.rules import PAPER_RULES, Rule
+from hmc_emotion.risk.score import erisk_scores
 
 SHOWN = ("precision", "recall", "f1", "erde_5", "erde_50", "latency_tp", "latency_weighted_f1")
 

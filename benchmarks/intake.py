@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import distinct_tweets, measure, record
 
-from hmc_emotion.data.writing import write_table
+from hmc_emotion.data.formats.writing import write_table
 
 READ_AND_SPLIT = """
 import sys

@@ -8,30 +8,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hmc_emotion.data.inspection import inspect as inspect
-    from hmc_emotion.data.url_labels import label_by_url as label_by_url
+    from hmc_emotion.app.serve import serve as serve
+    from hmc_emotion.data.inspect import inspect as inspect
+    from hmc_emotion.data.label_by_url import label_by_url as label_by_url
     from hmc_emotion.errors import UserError as UserError
-    from hmc_emotion.experiments.comparison import compare as compare
-    from hmc_emotion.experiments.searching import search as search
+    from hmc_emotion.experiments.compare import compare as compare
+    from hmc_emotion.experiments.search import search as search
+    from hmc_emotion.experiments.train import train as train
     from hmc_emotion.features.metamap import metamap_input as metamap_input
-    from hmc_emotion.hub.publishing import push as push
-    from hmc_emotion.inference.files import predict as predict
-    from hmc_emotion.inference.loading import load as load
-    from hmc_emotion.inference.scoring import evaluate as evaluate
+    from hmc_emotion.hub.push import push as push
+    from hmc_emotion.inference.evaluate import evaluate as evaluate
+    from hmc_emotion.inference.export import export as export
+    from hmc_emotion.inference.load import load as load
+    from hmc_emotion.inference.predict import predict as predict
     from hmc_emotion.models import (
         FusionForSequenceClassification as FusionForSequenceClassification,
     )
     from hmc_emotion.models import MultiTaskBert as MultiTaskBert
-    from hmc_emotion.risk.explaining import explain as explain
-    from hmc_emotion.risk.metrics import risk_score as risk_score
-    from hmc_emotion.risk.replaying import risk_replay as risk_replay
-    from hmc_emotion.risk.replaying import risk_tune as risk_tune
-    from hmc_emotion.risk.submitting import risk_submit as risk_submit
-    from hmc_emotion.surveillance.serving import serve as serve
-    from hmc_emotion.surveillance.trends import trend as trend
-    from hmc_emotion.training.distillation import distill as distill
-    from hmc_emotion.training.exporting import export as export
-    from hmc_emotion.training.run import train as train
+    from hmc_emotion.risk.explain import explain as explain
+    from hmc_emotion.risk.replay import risk_replay as risk_replay
+    from hmc_emotion.risk.replay import risk_tune as risk_tune
+    from hmc_emotion.risk.score import risk_score as risk_score
+    from hmc_emotion.risk.submit import risk_submit as risk_submit
+    from hmc_emotion.surveillance.trend import trend as trend
+    from hmc_emotion.training.distill import distill as distill
     from hmc_emotion.training.trainer import HealthTrainer as HealthTrainer
 
 __version__ = "0.2.0"
@@ -48,25 +48,25 @@ _HOMES = {
     "HealthTrainer": "training.trainer",
     "MultiTaskBert": "models",
     "UserError": "errors",
-    "compare": "experiments.comparison",
-    "distill": "training.distillation",
-    "evaluate": "inference.scoring",
-    "explain": "risk.explaining",
-    "export": "training.exporting",
-    "inspect": "data.inspection",
-    "label_by_url": "data.url_labels",
-    "load": "inference.loading",
+    "compare": "experiments.compare",
+    "distill": "training.distill",
+    "evaluate": "inference.evaluate",
+    "explain": "risk.explain",
+    "export": "inference.export",
+    "inspect": "data.inspect",
+    "label_by_url": "data.label_by_url",
+    "load": "inference.load",
     "metamap_input": "features.metamap",
-    "predict": "inference.files",
-    "push": "hub.publishing",
-    "risk_replay": "risk.replaying",
-    "risk_score": "risk.metrics",
-    "risk_submit": "risk.submitting",
-    "risk_tune": "risk.replaying",
-    "search": "experiments.searching",
-    "serve": "surveillance.serving",
-    "train": "training.run",
-    "trend": "surveillance.trends",
+    "predict": "inference.predict",
+    "push": "hub.push",
+    "risk_replay": "risk.replay",
+    "risk_score": "risk.score",
+    "risk_submit": "risk.submit",
+    "risk_tune": "risk.replay",
+    "search": "experiments.search",
+    "serve": "app.serve",
+    "train": "experiments.train",
+    "trend": "surveillance.trend",
 }
 __all__ = list(_HOMES)
 

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import xxhash
 from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
 
 from hmc_emotion.errors import UserError
 
@@ -17,8 +18,7 @@ FORMAT_VERSION = 1
 
 
 def cache_dir(topic: str) -> Path:
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("HMC_EMOTION_CACHE") or user_cache / "hmc-emotion") / topic
+    return Path(os.environ.get("HMC_EMOTION_CACHE") or user_cache_path("hmc-emotion")) / topic
 
 
 @contextmanager

@@ -6,8 +6,8 @@ The tweets are ILL2021's, and none is in both files. The dates are invented, to 
 import numpy as np
 import pandas as pd
 
+from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.data.intake import load_posts
-from hmc_emotion.data.writing import write_table
 
 LABELLED_POSTS, WEEKS, MISSING_WEEK = 3_000, 26, 20
 

@@ -21,13 +21,14 @@ from scipy import stats
 from sklearn.model_selection import StratifiedKFold
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.evaluation.calibration import fit_temperature, log_probabilities
-from hmc_emotion.evaluation.scores import Array, summary
+from hmc_emotion.evaluation.scores import summary
 from hmc_emotion.experiments.run_records import append_record, read_records
-from hmc_emotion.training.job import Job
+from hmc_emotion.experiments.train import prepare
+from hmc_emotion.training.method import Job
 from hmc_emotion.training.methods import METHODS
 from hmc_emotion.training.records import versions
-from hmc_emotion.training.run import prepare
 from hmc_emotion.training.settings import make_settings
 
 FOLDER = Path(__file__).with_suffix("")

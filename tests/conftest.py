@@ -35,7 +35,7 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="module", autouse=True)
 def cheap_garbage_collection():
     """The Trainer collects twice a run, and walking all imported libraries outlasts a tiny run."""
-    import hmc_emotion.experiments.comparison  # noqa: F401
+    import hmc_emotion.experiments.compare  # noqa: F401
 
     gc.collect()
     gc.freeze()

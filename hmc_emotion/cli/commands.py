@@ -9,7 +9,7 @@ from hmc_emotion.notices import count, notice
 
 def demo(output_dir: str = "runs/demo") -> None:
     """Train a fusion model on a bundled sample, and label a few posts."""
-    from hmc_emotion.training.demo import DEMO_POSTS, demo_model
+    from hmc_emotion.experiments.demo import DEMO_POSTS, demo_model
 
     classifier = hmc_emotion.load(demo_model(output_dir))
     printing.labelled_posts(
@@ -22,7 +22,7 @@ def demo(output_dir: str = "runs/demo") -> None:
 
 def corpora(as_json: bool = False) -> None:
     """List the corpora known by name, and what each still needs."""
-    from hmc_emotion.data.corpus_files import corpus_states
+    from hmc_emotion.data.corpora.corpus_files import corpus_states
 
     (printing.json_object if as_json else printing.corpora)(corpus_states())
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from hmc_emotion.data.columns import Wanted
-from hmc_emotion.data.files import COMPRESSIONS, InputFile, format_suffix
+from hmc_emotion.data.formats.columns import Wanted
+from hmc_emotion.data.formats.files import COMPRESSIONS, InputFile, format_suffix
+from hmc_emotion.data.formats.tables import SUFFIXES, Table, read_table
 from hmc_emotion.data.options import ReadOptions
-from hmc_emotion.data.tables import SUFFIXES, Table, read_table
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import notice
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from hmc_emotion.data.cells import POST_LISTS, is_missing, listed_post
-from hmc_emotion.data.columns import Wanted
-from hmc_emotion.data.dates import DateReader, date_column
+from hmc_emotion.data.formats.cells import POST_LISTS, is_missing, listed_post
+from hmc_emotion.data.formats.columns import Wanted
+from hmc_emotion.data.formats.dates import DateReader, date_column
+from hmc_emotion.data.formats.tables import Table
 from hmc_emotion.data.labels import label_keys, tidy
 from hmc_emotion.data.options import DataOptions
-from hmc_emotion.data.tables import Table
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count, notice
 
@@ -30,7 +30,7 @@ def history_columns(options: DataOptions) -> list[Wanted]:
 
 def are_histories(tables: Sequence[Table], options: DataOptions) -> bool:
     """Whether labels are users'. Tweets labelled one by one often have a user column too."""
-    if options.metamap:  # its output is joined to single posts
+    if options.needs_ids:
         return False
     if options.histories is not None:
         return options.histories

@@ -9,17 +9,18 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from hmc_emotion.data import erisk, labels
-from hmc_emotion.data.columns import Wanted, distinct_names, id_column
-from hmc_emotion.data.corpora import CORPORA, Corpus, find_corpus
-from hmc_emotion.data.corpus_files import CorpusFolder
-from hmc_emotion.data.files import format_suffix
+from hmc_emotion.data import labels
+from hmc_emotion.data.corpora import erisk
+from hmc_emotion.data.corpora.catalogue import CORPORA, Corpus, find_corpus
+from hmc_emotion.data.corpora.corpus_files import CorpusFolder
 from hmc_emotion.data.folders import SPLIT_NAMES, Parts, read_file, read_folder
+from hmc_emotion.data.formats.columns import Wanted, distinct_names, id_column
+from hmc_emotion.data.formats.files import format_suffix
+from hmc_emotion.data.formats.tables import STANDARD_STREAM, SUFFIXES, Table, opened
 from hmc_emotion.data.histories import are_histories, by_user, history_columns
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Origin, Posts
 from hmc_emotion.data.repeats import repeat_keys
-from hmc_emotion.data.tables import STANDARD_STREAM, SUFFIXES, Table, opened
 from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.notices import count, notice
 
@@ -42,8 +43,8 @@ def load_posts(
 
 def load_histories(data: Any, options: DataOptions, fallback: DataOptions) -> Posts:
     """Every user's history, even without a label or a post."""
-    if options.metamap or options.histories is False:
-        raise UserError("--metamap and --histories false are for single posts.")
+    if options.needs_ids or options.histories is False:
+        raise UserError("--histories false, and files that name posts by id, are for single posts.")
     users = _all_rows(
         data, replace(options, histories=True), "health", fallback, needs_labels=False
     )
@@ -129,7 +130,7 @@ def _wanted_columns(
     ]
     if task != "emotion":
         wanted += history_columns(options)
-    if options.metamap:
+    if options.needs_ids:
         wanted.append(id_column(options))
     if group := options.group_column or (corpus.group_column if corpus else None):
         wanted.append(Wanted.named("group", group))
@@ -143,7 +144,7 @@ def _read(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tuple[Or
         frame = data.set_axis(distinct_names(list(map(str, data.columns))), axis=1)
         return Origin("a DataFrame"), [(None, Table.of("the DataFrame", frame, wanted))]
     if not isinstance(data, str | Path):
-        from hmc_emotion.data.hub_datasets import read_dataset
+        from hmc_emotion.data.corpora.hub_datasets import read_dataset
 
         return Origin("a Dataset"), read_dataset("the Dataset", data, wanted)
     path = Path(data)
@@ -154,7 +155,7 @@ def _read(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tuple[Or
             return Origin(Path(file.name).name), [(None, read_file(file, options, wanted))]
     looks_like_file = format_suffix(path) in SUFFIXES or path.parent.is_dir()
     if isinstance(data, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", data) and not looks_like_file:
-        from hmc_emotion.data.hub_datasets import read_hub_dataset
+        from hmc_emotion.data.corpora.hub_datasets import read_hub_dataset
 
         return Origin(data, hub_id=data), read_hub_dataset(data, options.dataset_config, wanted)
     raise UserError(

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hmc_emotion.data.columns import Wanted
+from hmc_emotion.data.formats.columns import Wanted
+from hmc_emotion.data.formats.tables import Table
 from hmc_emotion.data.options import as_tuple
-from hmc_emotion.data.tables import Table
 from hmc_emotion.errors import UserError
 
 NO_LABEL = -1

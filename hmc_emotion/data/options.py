@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from hmc_emotion.options import option
+from hmc_emotion.options import option, option_names
 
 FILE_OPTIONS = ("lexicon", "word_vectors", "metamap", "truth", "texts", "calibration_data")
 
@@ -19,10 +19,18 @@ class OutsideFiles:
     word_vectors: str | None = option(
         None, "bose: a fastText .bin or .vec (default: the encoder's)"
     )
+    metamap: list[str] | str | None = option(
+        None, "features: MetaMap's output for these posts, in place of the built-in matcher"
+    )
 
     @property
     def outside_files(self) -> dict[str, Any]:
-        return {"lexicon": self.lexicon, "word_vectors": self.word_vectors}
+        return {name: getattr(self, name) for name in option_names(OutsideFiles)}
+
+    @property
+    def needs_ids(self) -> bool:
+        """Whether one of them names single posts by their ids."""
+        return bool(self.metamap)
 
     def read_files(self, *inputs: Any) -> list[str | Path]:
         """The paths among `inputs` and these options, none of which an output may replace."""
@@ -42,9 +50,6 @@ class ReadOptions(OutsideFiles):
     delimiter: str | None = option(None, "one character, or tab (default: detected)")
     quoting: Literal["minimal", "none"] | None = option(
         None, "minimal: quotes wrap cells, as in CSV; none: quotes are text (default: detected)"
-    )
-    metamap: list[str] | str | None = option(
-        None, "features: MetaMap's output for these posts, in place of the built-in matcher"
     )
     id_column: str | None = option(None, "the column that joins posts to --metamap (default: id)")
     sheet: str | None = option(None, "worksheet of an xlsx file (default: the one with the posts)")

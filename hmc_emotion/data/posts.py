@@ -11,8 +11,8 @@ import pandas as pd
 import xxhash
 from numpy.typing import NDArray
 
-from hmc_emotion.data.cells import split_history
-from hmc_emotion.data.corpora import Corpus
+from hmc_emotion.data.corpora.catalogue import Corpus
+from hmc_emotion.data.formats.cells import split_history
 from hmc_emotion.data.labels import NEGATIVE_EMOTIONS, Targets, label_key, unknown_label
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.errors import UserError

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import xxhash
 from numpy.typing import NDArray
 
-from hmc_emotion.data.cells import CHUNK_ROWS
+from hmc_emotion.data.formats.cells import CHUNK_ROWS
 
 # RE2 patterns, for lower-cased text.
 _WRAPPING = (

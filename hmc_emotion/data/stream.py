@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hmc_emotion.data.columns import Wanted
-from hmc_emotion.data.erisk import subject_files
-from hmc_emotion.data.files import InputFile
+from hmc_emotion.data.corpora.erisk import subject_files
 from hmc_emotion.data.folders import table_files
+from hmc_emotion.data.formats.columns import Wanted
+from hmc_emotion.data.formats.files import InputFile
+from hmc_emotion.data.formats.tables import Table, opened, read_chunks
 from hmc_emotion.data.options import ReadOptions
-from hmc_emotion.data.tables import Table, opened, read_chunks
 from hmc_emotion.errors import UserError
 
 Sources = str | Path | Sequence[str | Path]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.arrays import Array
 
 _TEMPERATURES = np.geomspace(0.1, 100, 301)  # naive Bayes needs the high ones
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.arrays import Array
 
 
 @dataclass(frozen=True)

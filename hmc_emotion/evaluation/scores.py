@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from hmc_emotion.arrays import Array
 
 BOOTSTRAP_DRAWS = 2_000
-
-Array = NDArray[Any]
 
 
 def decide(probabilities: Array, multi_label: bool) -> Array:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from hmc_emotion.evaluation.scores import Array, interval, macro_f1, resampled_counts
+from hmc_emotion.arrays import Array
+from hmc_emotion.evaluation.scores import interval, macro_f1, resampled_counts
 
 
 def t_test(scores: Sequence[float], baseline_scores: Sequence[float]) -> float:

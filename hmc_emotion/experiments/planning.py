@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 
 from hmc_emotion.errors import MissingCorpusError, UserError
-from hmc_emotion.experiments.estimates import first_stage_seconds, training_seconds
 from hmc_emotion.experiments.run_records import Record
 from hmc_emotion.experiments.spaces import search_space
 from hmc_emotion.experiments.studies import Cell
+from hmc_emotion.experiments.train import prepare
 from hmc_emotion.notices import count, muted, notice
 from hmc_emotion.storage import digest
-from hmc_emotion.training.job import Job
+from hmc_emotion.training.estimates import first_stage_seconds, training_seconds
+from hmc_emotion.training.method import Job
 from hmc_emotion.training.records import identity, public_value
-from hmc_emotion.training.run import prepare
 from hmc_emotion.training.settings import make_settings
 from hmc_emotion.training.shelf import Shelf
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from hmc_emotion.data.writing import write_table
+from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.experiments.results import baseline_of
 from hmc_emotion.experiments.studies import Study
 from hmc_emotion.markup import html_page, latex_text, markdown_text

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array, outcomes
+from hmc_emotion.evaluation.scores import outcomes
 from hmc_emotion.storage import FORMAT_VERSION, check_format
 
 RECORDS = "records.jsonl"

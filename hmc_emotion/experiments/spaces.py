@@ -14,7 +14,7 @@ from optuna.distributions import (
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.errors import UserError, first_line
 from hmc_emotion.options import convert, option_names, read_yaml
-from hmc_emotion.training.job import Job
+from hmc_emotion.training.method import Job
 from hmc_emotion.training.methods import METHODS
 from hmc_emotion.training.settings import DESTINATION, METHOD_SPECIFIC, make_settings
 

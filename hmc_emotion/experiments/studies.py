@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
-from hmc_emotion.data.corpora import find_corpus
+from hmc_emotion.data.corpora.catalogue import find_corpus
 from hmc_emotion.data.options import FILE_OPTIONS
 from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.model_folder import DEFAULT_ENCODER

@@ -16,13 +16,13 @@ from optuna.trial import FrozenTrial, TrialState
 
 from hmc_emotion.experiments.shared_study import SharedStudy, open_study
 from hmc_emotion.experiments.spaces import Space
+from hmc_emotion.experiments.train import with_settings
 from hmc_emotion.notices import muted, notice
 from hmc_emotion.storage import digest
 from hmc_emotion.training.hardware import on_main_process
-from hmc_emotion.training.job import Fitted, Job
+from hmc_emotion.training.method import Fitted, Job
 from hmc_emotion.training.methods import METHODS
 from hmc_emotion.training.records import identity, resolved_settings
-from hmc_emotion.training.run import with_settings
 from hmc_emotion.training.trainer import DivergedError
 
 

@@ -11,9 +11,9 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
-from hmc_emotion.data.cells import NEXT_POST
+from hmc_emotion.arrays import Array
+from hmc_emotion.data.formats.cells import NEXT_POST
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.features.base import PostTransformer, words_only
 from hmc_emotion.features.lexicons import DEFAULT_LEXICON, Lexicon, read_lexicon
 

@@ -11,10 +11,10 @@ import torch
 import xxhash
 from sklearn.utils.validation import check_is_fitted
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.batching import TOKEN_BUDGET, in_batches
 from hmc_emotion.data.masking import Masking
 from hmc_emotion.encoders import Encoder
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.features.base import PostTransformer
 from hmc_emotion.model_folder import DEFAULT_ENCODER
 from hmc_emotion.models.modeling_common import token_mean

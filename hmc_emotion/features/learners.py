@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
 from sklearn.svm import LinearSVC
 
-from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.arrays import Array
 
 Arrays = dict[str, Array]
 _MIN_DRAWS = 200

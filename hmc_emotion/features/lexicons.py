@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from hmc_emotion.data.corpora import CORPORA
-from hmc_emotion.data.corpus_files import CorpusFolder
-from hmc_emotion.data.files import InputFile
+from hmc_emotion.data.corpora.catalogue import CORPORA
+from hmc_emotion.data.corpora.corpus_files import CorpusFolder
+from hmc_emotion.data.formats.files import InputFile
 from hmc_emotion.errors import UserError
 
 DEFAULT_LEXICON = "empath"

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from hmc_emotion.data.columns import id_column
-from hmc_emotion.data.files import InputFile, format_suffix
-from hmc_emotion.data.json_records import parse_json
+from hmc_emotion.data.formats.columns import id_column
+from hmc_emotion.data.formats.files import InputFile, format_suffix
+from hmc_emotion.data.formats.json_records import parse_json
+from hmc_emotion.data.formats.tables import READERS, opened
+from hmc_emotion.data.formats.writing import check_not_input
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.stream import Sources, open_stream, stream_files, text_column
-from hmc_emotion.data.tables import READERS, opened
-from hmc_emotion.data.writing import check_not_input
 from hmc_emotion.errors import UserError
 from hmc_emotion.features.base import without_links
 from hmc_emotion.features.semantic_types import Types, parse_types

@@ -11,8 +11,8 @@ from sklearn.cluster import AffinityPropagation
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.features.bags import Bag
 from hmc_emotion.features.lexicons import DEFAULT_LEXICON, Lexicon, read_lexicon
 from hmc_emotion.features.word_vectors import TokenVectors

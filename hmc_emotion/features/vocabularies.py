@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from hmc_emotion.data.columns import Wanted
-from hmc_emotion.data.files import InputFile
+from hmc_emotion.data.formats.columns import Wanted
+from hmc_emotion.data.formats.files import InputFile
+from hmc_emotion.data.formats.tables import opened, read_table
 from hmc_emotion.data.options import ReadOptions
-from hmc_emotion.data.tables import opened, read_table
 from hmc_emotion.errors import UserError
 from hmc_emotion.features.matching import Matcher, plain_words
 from hmc_emotion.features.semantic_types import Types, parse_types

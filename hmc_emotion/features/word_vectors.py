@@ -11,8 +11,8 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError, first_line, require_extra
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.features.base import PostTransformer
 from hmc_emotion.model_folder import DEFAULT_ENCODER
 

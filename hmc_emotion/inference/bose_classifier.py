@@ -10,9 +10,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError, first_line
 from hmc_emotion.evaluation.calibration import log_probabilities
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.features import learners
 from hmc_emotion.features.bags import Bag, BagOfEmotions, BagOfWords, tfidf
 from hmc_emotion.features.lexicons import DEFAULT_LEXICON, Lexicon, read_lexicon

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from hmc_emotion.data.cells import NEXT_POST, post_or_history, split_history
+from hmc_emotion.arrays import Array
+from hmc_emotion.data.formats.cells import NEXT_POST, post_or_history, split_history
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array, decide
+from hmc_emotion.evaluation.scores import decide
 from hmc_emotion.model_folder import fingerprint
 
 BLOCK_POSTS = 2_048

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.batching import TOKEN_BUDGET, in_batches
 from hmc_emotion.evaluation.calibration import log_probabilities
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.inference.classifier import Classifier
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError, first_line
 from hmc_emotion.evaluation.calibration import log_probabilities
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.features import learners
 from hmc_emotion.features.concepts import MatchedConcepts, MetaMapConcepts
 from hmc_emotion.features.metamap import concepts_by_text

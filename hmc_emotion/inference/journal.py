@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.arrays import Array
 from hmc_emotion.storage import exclusive
 
 _CELL = np.dtype("<f4")

@@ -10,9 +10,9 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.batching import in_batches
 from hmc_emotion.errors import UserError, first_line
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.inference.encoder_classifier import EncoderClassifier
 from hmc_emotion.model_folder import ONNX_WEIGHTS, TOKENIZER
 

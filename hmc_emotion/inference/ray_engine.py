@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError, require_extra
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
-from hmc_emotion.inference.loading import load
+from hmc_emotion.inference.load import load
 
 # Posts held in Ray's object store at once, so that memory does not grow with the input.
 _WINDOW_POSTS = 500_000

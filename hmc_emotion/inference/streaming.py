@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 from cachetools import LRUCache
 
-from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.arrays import Array
 from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
 from hmc_emotion.inference.journal import Journal
 from hmc_emotion.notices import count, notice, progress

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.inference.encoder_classifier import EncoderClassifier
 from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.pretrained import (

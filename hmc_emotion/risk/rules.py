@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.labels import label_key, label_positions
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.inference.classifier import Classifier
 
 DEFAULT_RULE = "0.6x2"

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from hmc_emotion.data.columns import Wanted
-from hmc_emotion.data.dates import DateReader, date_column
+from hmc_emotion.arrays import Array
+from hmc_emotion.data.formats.columns import Wanted
+from hmc_emotion.data.formats.dates import DateReader, date_column
+from hmc_emotion.data.formats.tables import Table
 from hmc_emotion.data.labels import MAX_LABEL_CHARACTERS, label_key, label_keys, tidy
 from hmc_emotion.data.stream import Stream, text_column
-from hmc_emotion.data.tables import Table
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import training_columns
 from hmc_emotion.inference.journal import journal_for

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.moments import Moments
-from hmc_emotion.evaluation.scores import BOOTSTRAP_DRAWS, Array
+from hmc_emotion.evaluation.scores import BOOTSTRAP_DRAWS
 
 MIN_POSTS = 10
 # The correction divides by this gap between two labels' mean probabilities, and so does its error.

@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.utils.data import Sampler
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from hmc_emotion.data.cells import CHUNK_ROWS
+from hmc_emotion.arrays import Array
+from hmc_emotion.data.formats.cells import CHUNK_ROWS
 from hmc_emotion.data.posts import Posts
-from hmc_emotion.evaluation.scores import Array
 from hmc_emotion.models.modeling_common import IGNORED
 from hmc_emotion.pretrained import model_inputs, tokenize
 

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.calibration import fit_temperature
-from hmc_emotion.evaluation.scores import Array, summary
+from hmc_emotion.evaluation.scores import summary
 from hmc_emotion.features.learners import LEARNERS, Arrays, Examples
 from hmc_emotion.notices import notice
 from hmc_emotion.pretrained import best_device
 from hmc_emotion.training import hardware
-from hmc_emotion.training.job import Fitted, Job
+from hmc_emotion.training.method import Fitted, Job
 
 
 def without_trainer_settings(job: Job) -> Job:

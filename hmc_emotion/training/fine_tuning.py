@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from transformers import set_seed
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.evaluation.calibration import fit_temperature, log_probabilities
-from hmc_emotion.evaluation.scores import Array, decide, summary
+from hmc_emotion.evaluation.scores import decide, summary
 from hmc_emotion.inference.torch_classifier import TorchClassifier
 from hmc_emotion.model_folder import DEFAULT_ENCODER, stamp
 from hmc_emotion.models.padding_free import supported_encoders
@@ -21,7 +22,7 @@ from hmc_emotion.training.batches import Collator, Tokens
 from hmc_emotion.training.callbacks import KeepBest, Report, last_whole_checkpoint
 from hmc_emotion.training.defaults import schedule, training_arguments
 from hmc_emotion.training.heads import divide_logits, last_layer, start_at_base_rates, task_config
-from hmc_emotion.training.job import Fitted, Job
+from hmc_emotion.training.method import Fitted, Job
 from hmc_emotion.training.trainer import DivergedError, HealthTrainer
 
 

@@ -7,20 +7,20 @@ from typing import Any
 
 import torch
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.batching import TOKEN_BUDGET, in_batches
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.encoders import Encoder
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import Array
+from hmc_emotion.methods.bose import BOSE
+from hmc_emotion.methods.features import FEATURES
+from hmc_emotion.methods.first_stage import first_stage
 from hmc_emotion.models import FusionForSequenceClassification, MultiTaskBert
 from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.pretrained import model_inputs
-from hmc_emotion.training.bose import BOSE
-from hmc_emotion.training.features import FEATURES
 from hmc_emotion.training.fine_tuning import fine_tune, tokens_for, with_encoder
-from hmc_emotion.training.first_stage import first_stage
 from hmc_emotion.training.heads import start_at_base_rates
-from hmc_emotion.training.job import Fitted, Job, Method
+from hmc_emotion.training.method import Fitted, Job, Method
 
 _EMOTION_PAPER = (
     "Aduragba, Yu and Cristea. Incorporating Emotions into Health Mention Classification Task on "

@@ -18,7 +18,7 @@ from hmc_emotion.model_folder import read_metrics
 from hmc_emotion.options import option_names
 from hmc_emotion.storage import FORMAT_VERSION
 from hmc_emotion.training.hardware import process_count
-from hmc_emotion.training.job import Job, Method
+from hmc_emotion.training.method import Job, Method
 from hmc_emotion.training.settings import DESTINATION, METHOD_SPECIFIC, Settings
 
 _DATA_SETTINGS = ("data", "emotion_data", "source_data")

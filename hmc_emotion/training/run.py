@@ -1,113 +1,80 @@
-"""`train`: from settings and data to a model folder."""
+"""Carrying out a prepared job: train, score the test set once, and write the model folder."""
 
-from collections.abc import Mapping
-from dataclasses import fields, replace
+import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hmc_emotion.data.splits import split_posts
-from hmc_emotion.errors import UserError
-from hmc_emotion.hub.publishing import check_destination, push
-from hmc_emotion.notices import notice
-from hmc_emotion.training.execution import Run, execute
-from hmc_emotion.training.hardware import join_processes, on_main_process
-from hmc_emotion.training.job import Job, select_emotions
-from hmc_emotion.training.methods import METHODS
-from hmc_emotion.training.run_folder import check_free
-from hmc_emotion.training.settings import METHOD_SPECIFIC, Settings, make_settings
-from hmc_emotion.training.shelf import Shelf
+import numpy as np
+
+from hmc_emotion.data.seen import read_hashes, write_hashes
+from hmc_emotion.data.splits import Splits
+from hmc_emotion.evaluation.moments import Moments
+from hmc_emotion.evaluation.scores import report
+from hmc_emotion.hub.cards import write_card
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.evaluate import outputs_with_progress, scores_of
+from hmc_emotion.model_folder import METRICS, SETTINGS, weights_digest
+from hmc_emotion.output_folder import claimed, staged
+from hmc_emotion.storage import write_record, write_text
+from hmc_emotion.training.hardware import on_main_process
+from hmc_emotion.training.method import Fitted, Job, Method
+from hmc_emotion.training.records import identity, public_record, settings_yaml
 
 
-def train(
-    method: str,
-    data: Any = None,
-    output_dir: str | Path | None = None,
-    config: str | Path | None = None,
-    **values: Any,
-) -> Run:
-    """Train a model, or resume an unfinished run, and leave it in `output_dir`.
+@dataclass(frozen=True)
+class Run:
+    """A finished run. `metrics` is what its `metrics.json` holds."""
 
-    Args:
-        method: One of `baseline`, `emotion`, `intermediate`, `fusion`, `multitask`, `features`
-            and `bose`.
-        data: A corpus name, file, folder, Hub dataset id, DataFrame or `datasets` object.
-        config: A YAML file of settings, which `values` override.
-        values: Any flag of `hmc-emotion train`, such as `encoder` or `learning_rate`.
-    """
-    settings = make_settings(method, {"data": data, "output_dir": output_dir, **values}, config)
-    join_processes(settings.trainer.get("use_cpu"))
-    on_main_process(
-        lambda: check_free(required_output_dir(settings), settings.overwrite_output_dir)
-    )
-    job = prepare(settings)
-    check_hub(settings)
-    rows = {name: len(part) for name, part in job.splits.parts.items()}
-    notice(
-        f"Training {method} on {job.posts.origin.name} ({', '.join(job.posts.label_names)}). "
-        f"{job.posts.unit.title()}: "
-        f"{', '.join(f'{size:,} {name}' for name, size in rows.items())}."
-    )
-    run = execute(job, METHODS[method])
-    publish(run, settings)
-    return run
+    output_dir: Path
+    metrics: dict[str, Any]
 
 
-def prepare(settings: Settings, shelf: Shelf | None = None) -> Job:
-    """Read, split and check all that the method needs."""
-    if settings.method not in METHODS:
-        raise UserError(f"Unknown method {settings.method!r}. Choose from {', '.join(METHODS)}.")
-    method, shelf = METHODS[settings.method], shelf or Shelf()
-    if settings.data is None:
-        raise UserError("Give the labelled posts with --data.")
-    posts = select_emotions(shelf.posts(settings.data, settings, method.task), settings)
-    return method.prepare(
-        Job(_without_unused(settings), posts, split_posts(posts, **settings.split), shelf)
-    )
+def execute(job: Job, method: Method) -> Run:
+    folder, started = Path(str(job.settings.output_dir)), time.monotonic()
+    with claimed(folder, identity(job), job.settings.overwrite_output_dir):
+        fitted = method.fit(job, folder)
+        seconds = time.monotonic() - started
+        return Run(folder, on_main_process(lambda: finish(job, method, fitted, folder, seconds)))
 
 
-def with_settings(job: Job, overrides: Mapping[str, Any]) -> Job:
-    """The job as it would have been, had these settings been given too."""
-    return prepare(
-        make_settings(job.settings.method, {**job.settings.given, **overrides}), job.shelf
-    )
-
-
-def required_output_dir(settings: Settings) -> Path:
-    if not settings.output_dir:
-        raise UserError("Give a folder for the result with --output_dir.")
-    return Path(settings.output_dir)
-
-
-def check_hub(settings: Settings) -> None:
-    if settings.push_to_hub:
-        on_main_process(lambda: check_destination(**_destination(settings)))
-
-
-def publish(run: Run, settings: Settings) -> None:
-    if settings.push_to_hub:
-        on_main_process(lambda: push(run.output_dir, **_destination(settings)))
-
-
-def _destination(settings: Settings) -> dict[str, Any]:
-    return {
-        "repo_id": settings.hub_model_id or required_output_dir(settings).resolve().name,
-        "public": settings.public,
-        "token": settings.hub_token,
-        "revision": settings.trainer.get("hub_revision"),
+def finish(
+    job: Job, method: Method, fitted: Fitted, folder: Path, seconds: float
+) -> dict[str, Any]:
+    """Score the model and write it into `folder`, which the caller has claimed."""
+    facts = fitted.facts | {"seconds": round(seconds, 1)}
+    metrics = held_out_scores(fitted.classifier, job.splits)
+    metrics |= _emotion_scores(fitted.classifier, job.auxiliary)
+    metrics["run"] = public_record(job, method, facts)
+    earlier = [read_hashes(start.folder, ["train", "earlier"]) for start in job.lineage]
+    earlier.append(job.auxiliary.train.single.keys if job.auxiliary else np.array([], np.uint64))
+    keys = {
+        name: np.union1d(part.keys, part.single.keys) for name, part in job.splits.parts.items()
     }
+    with staged(folder) as staging:
+        fitted.save(staging)
+        metrics["run"]["fingerprints"] = job.fingerprints | {"weights": weights_digest(staging)}
+        write_hashes(staging, keys | {"earlier": np.concatenate(earlier)})
+        write_text(staging / SETTINGS, settings_yaml(job, method, facts))
+        write_record(staging / METRICS, metrics)
+        write_card(staging)
+    return metrics
 
 
-def _without_unused(settings: Settings) -> Settings:
-    """Drop, and name, the settings that mean nothing to this method, so no record claims them."""
-    unused = METHOD_SPECIFIC - METHODS[settings.method].uses
-    if settings.control and settings.method == "fusion":
-        unused |= {"emotion_data", "emotion_model", "emotions", "emotion_epochs"}
-    if settings.source_data is not None and settings.method == "intermediate":
-        unused |= {"emotions", "emotion_epochs"}
-    if ignored := sorted(unused & settings.given.keys()):
-        notice(f"Not used by this {settings.method} run: --{', --'.join(ignored)}.")
-    defaults: dict[str, Any] = {
-        each.name: each.default for each in fields(settings) if each.name in unused
-    }
-    given = {name: value for name, value in settings.given.items() if name not in unused}
-    return replace(settings, **defaults, given=given)
+def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
+    labels, scores, held_out = classifier.labels, {}, []
+    for name, posts in (("validation", splits.validation), ("test", splits.test)):
+        outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
+        scores[name] = scores_of(posts, outputs, labels)
+        held_out.append((posts.targets, outputs[:, : len(labels)]))
+    if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
+        scores["held_out"] = Moments.of(*map(np.concatenate, zip(*held_out, strict=True))).record()
+    return scores
+
+
+def _emotion_scores(classifier: Classifier, emotions: Splits | None) -> dict[str, Any]:
+    if not classifier.emotion_labels or not emotions:
+        return {}
+    outputs = outputs_with_progress(classifier, emotions.test.texts, "Scoring the emotions")
+    probabilities = outputs[:, len(classifier.labels) :]
+    return {"emotion_test": report(emotions.test.targets, probabilities, classifier.emotion_labels)}

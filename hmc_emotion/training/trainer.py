@@ -13,7 +13,7 @@ from transformers import EvalPrediction, PrinterCallback, ProgressCallback, Trai
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.metrics import EmotionMetric, HealthMetric
-from hmc_emotion.hub.publishing import check_destination, push
+from hmc_emotion.hub.push import check_destination, push
 from hmc_emotion.models.modeling_common import IGNORED, emotion_loss, health_loss
 from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.pretrained import save_pretrained

@@ -7,8 +7,8 @@ import pytest
 from support.servers import QuietHandler, serving
 
 from hmc_emotion import UserError
-from hmc_emotion.data.corpora import CORPORA
-from hmc_emotion.data.corpus_files import CorpusFolder
+from hmc_emotion.data.corpora.catalogue import CORPORA
+from hmc_emotion.data.corpora.corpus_files import CorpusFolder
 from hmc_emotion.data.intake import load_posts
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.errors import MissingCorpusError
@@ -98,7 +98,7 @@ def test_a_download_is_verified_and_never_left_half_done(folder_of, tmp_path, mo
 
     with serving(Publisher) as url:
         monkeypatch.setenv("HMC_EMOTION_MIRROR", url)
-        for cause in ("IncompleteRead", "checksum", "404"):
+        for cause in ("IncompleteRead", "SHA256", "404"):
             with pytest.raises(UserError, match=cause):
                 load_posts("rhmd2022")
             assert CorpusFolder(CORPORA["rhmd2022"]).state() == "downloads"

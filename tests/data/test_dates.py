@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmc_emotion import UserError
-from hmc_emotion.data.dates import DateReader, date_column
-from hmc_emotion.data.tables import Table
+from hmc_emotion.data.formats.dates import DateReader, date_column
+from hmc_emotion.data.formats.tables import Table
 
 
 def read(*cells, order=None, zone="UTC"):

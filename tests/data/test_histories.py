@@ -4,7 +4,7 @@ from support.encoders import health_posts
 from support.histories import as_rows, users, write_xml
 
 from hmc_emotion import UserError
-from hmc_emotion.data.cells import split_history
+from hmc_emotion.data.formats.cells import split_history
 from hmc_emotion.data.intake import load_posts
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.splits import split_posts

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmc_emotion import UserError
-from hmc_emotion.data import limits
-from hmc_emotion.data.columns import Wanted
-from hmc_emotion.data.files import InputFile
+from hmc_emotion.data.formats import limits
+from hmc_emotion.data.formats.columns import Wanted
+from hmc_emotion.data.formats.files import InputFile
+from hmc_emotion.data.formats.tables import read_table
+from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.data.options import ReadOptions
-from hmc_emotion.data.tables import read_table
-from hmc_emotion.data.writing import write_table
 
 ROWS = [
     ["007", "NA", "health"],

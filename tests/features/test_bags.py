@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from support.histories import LEXICON, lexicon_text
 
 from hmc_emotion import UserError
-from hmc_emotion.data.cells import post_or_history
+from hmc_emotion.data.formats.cells import post_or_history
 from hmc_emotion.features.bags import BagOfEmotions, BagOfWords
 from hmc_emotion.features.lexicons import read_lexicon
 from hmc_emotion.features.sub_emotions import BagOfSubEmotions

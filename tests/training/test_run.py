@@ -9,8 +9,8 @@ from support.encoders import save_tiny_encoder
 
 import hmc_emotion
 from hmc_emotion import UserError
+from hmc_emotion.experiments.train import prepare
 from hmc_emotion.training.callbacks import KeepBest, Progress
-from hmc_emotion.training.run import prepare
 from hmc_emotion.training.settings import make_settings
 
 NEURAL = ["baseline", "emotion", "intermediate", "fusion", "multitask"]

@@ -1,0 +1,91 @@
+"""Finding the header row, and the wanted columns in it, however they are spelled."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hmc_emotion.data.formats.files import InputFile
+from hmc_emotion.data.options import ReadOptions, as_tuple
+from hmc_emotion.errors import UserError
+from hmc_emotion.notices import count
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The column, or columns, that play one role in a table."""
+
+    role: str
+    choices: tuple[tuple[str, ...], ...]
+    required: bool = True
+    has_flag: bool = True  # whether --<role>_column can name it
+
+    @classmethod
+    def named(cls, role: str, *choices: list[str] | str | None, **traits: bool) -> Wanted:
+        """The first of `choices` that a table has will serve. Those that are None are left out."""
+        return cls(role, tuple(as_tuple(choice) for choice in choices if choice), **traits)
+
+    def first_present(self, header: Sequence[str]) -> tuple[str, ...]:
+        present = set(map(_plain, header))
+        return next((names for names in self.choices if present >= set(map(_plain, names))), ())
+
+    def find(self, header: Sequence[str], table_name: str) -> list[str]:
+        names = self.first_present(header)
+        if not names and self.required:
+            missing = " and ".join(map(repr, self.choices[0]))
+            remedy = f" Name the {self.role} column with --{self.role}_column." * self.has_flag
+            raise UserError(f"{table_name} has no column {missing}. {_describe(header)}{remedy}")
+        return [_only_match(name, header, table_name) for name in names]
+
+
+def id_column(options: ReadOptions) -> Wanted:
+    return Wanted.named("id", options.id_column or "id", required=bool(options.id_column))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def _only_match(name: str, header: Sequence[str], table_name: str) -> str:
+    matches = [column for column in header if _plain(column) == _plain(name)]
+    if f"{matches[0]} (2)" in header or (len(matches) > 1 and name not in matches):
+        raise UserError(f"{table_name} has more than one column {name!r}. Rename the others.")
+    return name if name in matches else matches[0]
+
+
+def _describe(header: Sequence[str]) -> str:
+    # Without a header the first row is a post, which must not reach a log.
+    if not header or any(len(name.split()) > 3 or len(name) > 40 for name in header):
+        return "It seems to have no header row: add one."
+    return f"Its columns are: {', '.join(header[:30])}."
+
+
+def count_roles(header: Sequence[str], wanted: Sequence[Wanted]) -> int:
+    return sum(bool(column.first_present(header)) for column in wanted)
+
+
+def header_position(rows: Sequence[Sequence[str]], wanted: Sequence[Wanted]) -> int:
+    """The first of `rows` that names the most wanted columns; else the first that fills several."""
+    roles = [count_roles(row, wanted) for row in rows]
+    if any(roles):
+        return roles.index(max(roles))
+    filled = [min(2, sum(bool(cell.strip()) for cell in row)) for row in rows]
+    return filled.index(max(filled))
+
+
+def report_title(file: InputFile, rows_above: Sequence[Sequence[str]]) -> None:
+    if titles := sum(any(cell.strip() for cell in row) for row in rows_above):
+        file.report(f"skipped {count(titles, 'row')} above the header.")
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Column names without outer spaces, and with a second `note` renamed to `note (2)`."""
+    seen: Counter[str] = Counter()
+    names: dict[str, None] = {}
+    for name in map(str.strip, header):
+        free = name
+        while free in names:
+            seen[name] += 1
+            free = f"{name} ({seen[name] + 1})"
+        names[free] = None
+    return list(names)

@@ -1,0 +1,177 @@
+"""Any user's table, read in chunks, with its wanted columns found."""
+
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+
+from hmc_emotion.data.formats import limits
+from hmc_emotion.data.formats.cells import CHUNK_ROWS, cell_text, in_chunks, post_or_history
+from hmc_emotion.data.formats.columns import Wanted, count_roles
+from hmc_emotion.data.formats.delimited import read_delimited, rough_cells
+from hmc_emotion.data.formats.files import InputFile
+from hmc_emotion.data.formats.json_records import read_json
+from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.errors import UserError, first_line
+
+Reader = Callable[[InputFile, ReadOptions, Sequence[Wanted]], Iterator[pd.DataFrame]]
+STANDARD_STREAM = "-"
+_COLUMN_NAMES = re.compile(r'[\w."]*([\t;|,][\w."]+)+')  # as in id,body: a post has spaces
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows indexed by the numbers that the user sees, and the columns that play each role."""
+
+    name: str
+    frame: pd.DataFrame
+    roles: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, name: str, frame: pd.DataFrame, wanted: Sequence[Wanted]) -> Table:
+        header = list(frame.columns)
+        return cls(name, frame, {column.role: column.find(header, name) for column in wanted})
+
+    def cells(self, column: str) -> list[str]:
+        return list(map(cell_text, self.frame[column].tolist()))
+
+    def role_cells(self, role: str) -> list[str]:
+        """Empty cells if no column plays the role."""
+        return self.cells(self.roles[role][0]) if self.roles.get(role) else [""] * len(self.frame)
+
+    def ids(self) -> list[str]:
+        """Each post's id; in a table without any, a hash of its text."""
+        if self.roles["id"]:
+            return [cell.strip() for cell in self.cells(self.roles["id"][0])]
+        return [xxhash.xxh3_64_hexdigest(text.encode()) for text in self.texts()]
+
+    def texts(self) -> list[str]:
+        """Each row's post or history, with several text columns joined; empty if none."""
+        columns = [map(post_or_history, self.frame[name].tolist()) for name in self.roles["text"]]
+        return ["\n".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
+
+
+def read_chunks(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Iterator[Table]:
+    roles: dict[str, list[str]] = {}
+    for frame in _choose_reader(file, options, wanted)(file, options, wanted):
+        if not roles and frame.shape == (0, 0):
+            raise UserError(f"{file.name} is empty.")
+        roles = roles or Table.of(file.name, frame, wanted).roles
+        # JSON records may leave keys out.
+        absent = [name for names in roles.values() for name in names if name not in frame]
+        _check_cell_sizes(frame, file.name)
+        yield Table(file.name, frame.assign(**dict.fromkeys(absent)), roles)
+
+
+def read_table(
+    file: InputFile, options: ReadOptions, wanted: Sequence[Wanted], all_columns: bool = True
+) -> Table:
+    frames = []
+    for chunk in read_chunks(file, options, wanted):
+        needed = list(dict.fromkeys(name for names in chunk.roles.values() for name in names))
+        frames.append(chunk.frame if all_columns else chunk.frame[needed])
+    return Table(file.name, pd.concat(frames), chunk.roles)
+
+
+@contextmanager
+def opened(source: str | Path, encoding: str | None) -> Iterator[InputFile]:
+    """A file, or a private copy of a pipe, since checking a table takes more than one pass."""
+    path = Path(source)
+    if path.is_file():
+        yield InputFile(path, encoding)
+        return
+    is_stdin = str(source) == STANDARD_STREAM
+    if not is_stdin and not path.is_fifo():
+        raise UserError(f"{source}: no such file.")
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "piped" if is_stdin else path.name)
+        pipe = nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb")
+        with pipe as content, copy.open("wb") as target:
+            shutil.copyfileobj(content, target)
+        yield InputFile(copy, encoding, name="standard input" if is_stdin else str(source))
+
+
+def from_arrow(table: pa.Table | pa.RecordBatch, first_row: int = 1) -> pd.DataFrame:
+    frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    return frame.set_axis(range(first_row, first_row + len(frame)))
+
+
+def _read_parquet(
+    file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
+) -> Iterator[pd.DataFrame]:
+    try:
+        with file.open() as raw:
+            parquet = pq.ParquetFile(raw, pre_buffer=False, buffer_size=2**20)
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            unpacked = sum(group.total_byte_size for group in groups)
+            limits.check_expansion(file.name, file.path.stat().st_size, unpacked)
+            next_row = 1
+            for batch in parquet.iter_batches(CHUNK_ROWS):
+                yield from_arrow(batch, next_row)
+                next_row += len(batch)
+            if next_row == 1:
+                yield from_arrow(parquet.schema_arrow.empty_table())
+    except pa.ArrowException as error:
+        raise UserError(f"{file.name} is not readable Parquet ({first_line(error)}).") from None
+
+
+def _read_lines(
+    file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
+) -> Iterator[pd.DataFrame]:
+    rows = ((number, [line.rstrip("\r\n")]) for number, line in enumerate(file.lines(), start=1))
+    return in_chunks(rows, ["text"])
+
+
+def _read_workbook(
+    file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
+) -> Iterator[pd.DataFrame]:
+    from hmc_emotion.data.formats.workbooks import read_workbook  # slow to import
+
+    return read_workbook(file, options, wanted)
+
+
+READERS: dict[str, Reader] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".tab": read_delimited,
+    ".json": read_json,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".parquet": _read_parquet,
+    ".xlsx": _read_workbook,
+}
+SUFFIXES = (*READERS, ".txt")
+
+
+def _choose_reader(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Reader:
+    if file.suffix in READERS:
+        return READERS[file.suffix]
+    if file.suffix in (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".pkl"):
+        raise UserError(f"{file.name}: cannot read {file.suffix}. Use {', '.join(SUFFIXES)}.")
+    # A .txt, a pipe or a Reddit dump says nothing of its format, but its first line does.
+    top = [line[:10_000] for line in islice(filter(None, map(str.strip, file.lines())), 2)] or [""]
+    if top[0] == "[" or top[0].startswith(('{"', "[{")):
+        return read_json
+    header, *rows = map(rough_cells, top)
+    is_header = _COLUMN_NAMES.fullmatch(top[0]) and rows and len(rows[0]) >= len(header)
+    needs_columns = any(each.required and not each.first_present(["text"]) for each in wanted)
+    if options.delimiter or needs_columns or is_header or count_roles(header, wanted):
+        return read_delimited
+    return _read_lines
+
+
+def _check_cell_sizes(frame: pd.DataFrame, name: str) -> None:
+    for _, column in frame.items():
+        for row, value in zip(frame.index, column.tolist(), strict=True):
+            if isinstance(value, str) and len(value) > limits.MAX_CELL_CHARACTERS:
+                raise limits.cell_too_long(name, row)

@@ -1,0 +1,203 @@
+"""Writing a table in the format that its file name asks for, whole or not at all."""
+
+import csv
+import io
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hmc_emotion.data.formats.cells import cell_text, is_missing, to_json, well_formed
+from hmc_emotion.data.formats.columns import distinct_names
+from hmc_emotion.data.formats.files import COMPRESSIONS, format_suffix, open_binary
+from hmc_emotion.data.formats.formulas import escape_formula
+from hmc_emotion.data.formats.tables import STANDARD_STREAM
+from hmc_emotion.errors import UserError
+from hmc_emotion.storage import replacing
+
+# Called once for each pass over the rows. Every chunk has the same columns.
+Chunks = Callable[[], Iterator[pd.DataFrame]]
+_SHARDS = "part-?????.parquet"
+_CHUNKS_PER_SHARD = 25
+
+
+def check_output(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse now what `write_table` could only refuse after the work is done."""
+    if str(output) == STANDARD_STREAM:
+        return
+    path = Path(output)
+    check_not_input(output, inputs)
+    if _is_folder(path):
+        if path.is_file() or any(not each.match(_SHARDS) for each in path.glob("*")):
+            raise UserError(
+                f"{output} holds other files. Give a new folder, or a file such as out.csv."
+            )
+        return
+    formats = list(_TEXT_WRITERS)
+    if path.suffix.lower() not in COMPRESSIONS:
+        formats += [".parquet", ".xlsx"]
+    if format_suffix(path) not in formats:
+        raise UserError(f"{output}: the output must be a folder, or end in {', '.join(formats)}.")
+
+
+def check_not_input(output: str | Path, inputs: Iterable[str | Path]) -> None:
+    path = Path(output)
+    for given in filter(Path.exists, map(Path, inputs)):
+        if path.exists() and (
+            path.samefile(given) or given.resolve().is_relative_to(path.resolve())
+        ):
+            raise UserError(f"{output} is also the input. Write somewhere else.")
+        if path.resolve().parent == given.resolve() and not _is_folder(path):  # it would be read
+            raise UserError(f"{output} is in the input folder {given}. Write somewhere else.")
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() or not path.suffix
+
+
+def with_added(frame: pd.DataFrame, columns: Sequence[str], added: pd.DataFrame) -> pd.DataFrame:
+    """`columns` of `frame`, then `added`. One whose name is taken is kept, as in `label (2)`."""
+    names = distinct_names([*added.columns, *columns])[len(added.columns) :]
+    return pd.concat([frame.reindex(columns=columns).set_axis(names, axis=1), added], axis=1)
+
+
+def write_table(chunks: Chunks | pd.DataFrame, output: str | Path) -> None:
+    check_output(output)
+    passes: Chunks = partial(iter, [chunks]) if isinstance(chunks, pd.DataFrame) else chunks
+    if str(output) == STANDARD_STREAM:
+        _write_text(_TEXT_WRITERS[".csv"], passes, sys.stdout.buffer)
+        return
+    path = Path(output)
+    if _is_folder(path):
+        _write_shards(passes, path.resolve())
+        return
+    suffix = format_suffix(path)
+    with replacing(path) as scratch:
+        if suffix == ".parquet":
+            _write_parquet(*_arrow_tables(passes), scratch)
+        elif suffix == ".xlsx":
+            from hmc_emotion.data.formats.workbooks import write_workbook
+
+            write_workbook(list(next(passes()).columns), passes(), scratch)
+        else:
+            with open_binary(scratch, "wb", COMPRESSIONS.get(path.suffix.lower())) as raw:
+                _write_text(_TEXT_WRITERS[suffix], passes, raw)
+
+
+def _write_text(writer: Callable[[Chunks, IO[str]], None], chunks: Chunks, raw: IO[bytes]) -> None:
+    # In JSON, `backslashreplace` gives half an emoji back exactly as it came.
+    file = io.TextIOWrapper(raw, encoding="utf-8", errors="backslashreplace", newline="")
+    try:
+        writer(chunks, file)
+    finally:
+        file.detach()
+
+
+def _rows(chunks: Iterable[pd.DataFrame]) -> Iterator[Sequence[Any]]:
+    for chunk in chunks:
+        yield from zip(*(column.tolist() for _, column in chunk.items()), strict=True)
+
+
+def _write_delimited(chunks: Chunks, file: IO[str], delimiter: str) -> None:
+    rest = chunks()
+    first = next(rest)
+    # A quoted header tells our reader that quotes wrap cells, where line breaks leave doubt.
+    has_breaks = any(re.search("[\r\n]", cell_text(cell)) for row in _rows([first]) for cell in row)
+    header_quoting: Any = csv.QUOTE_ALL if has_breaks else csv.QUOTE_MINIMAL
+    header = map(escape_formula, first.columns)
+    csv.writer(file, delimiter=delimiter, quoting=header_quoting).writerow(header)
+    csv.writer(file, delimiter=delimiter).writerows(
+        [escape_formula(cell) if isinstance(cell, str) else cell_text(cell) for cell in row]
+        for row in _rows(chain([first], rest))
+    )
+
+
+def _json_records(chunks: Chunks) -> Iterator[str]:
+    for chunk in chunks():
+        names = list(chunk.columns)
+        for row in _rows([chunk]):
+            values = (None if is_missing(value) else value for value in row)
+            yield to_json(dict(zip(names, values, strict=True)))
+
+
+def _write_json_lines(chunks: Chunks, file: IO[str]) -> None:
+    file.writelines(f"{record}\n" for record in _json_records(chunks))
+
+
+def _write_json(chunks: Chunks, file: IO[str]) -> None:
+    file.write("[")
+    for position, record in enumerate(_json_records(chunks)):
+        file.write(f"{',' if position else ''}\n{record}")
+    file.write("\n]\n")
+
+
+_TEXT_WRITERS: dict[str, Callable[[Chunks, IO[str]], None]] = {
+    ".csv": partial(_write_delimited, delimiter=","),
+    ".tsv": partial(_write_delimited, delimiter="\t"),
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".json": _write_json,
+}
+
+
+def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
+    with pq.ParquetWriter(path, schema) as writer:
+        for table in tables:
+            writer.write_table(table)
+
+
+def _write_shards(chunks: Chunks, folder: Path) -> None:
+    scratch = folder.with_name(f".{folder.name}.writing")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    schema, tables = _arrow_tables(chunks)
+    for number, first in enumerate(tables):
+        shard = chain([first], islice(tables, _CHUNKS_PER_SHARD - 1))
+        _write_parquet(schema, shard, scratch / _SHARDS.replace("?????", f"{number:05}"))
+    shutil.rmtree(folder, ignore_errors=True)  # earlier shards only: `check_output` saw to that
+    scratch.rename(folder)
+
+
+def _arrow_tables(chunks: Chunks) -> tuple[pa.Schema, Iterator[pa.Table]]:
+    """A column keeps its type if all its cells share one. Otherwise it is written as text."""
+    types: dict[str, set[pa.DataType]] = {}
+    for chunk in chunks():
+        for name in chunk.columns:
+            types.setdefault(name, set()).add(_arrow_type(chunk[name]))
+    schema = pa.schema([(name, _shared_type(found)) for name, found in types.items()])
+    return schema, (
+        pa.table([_to_arrow(chunk[field.name], field.type) for field in schema], schema=schema)
+        for chunk in chunks()
+    )
+
+
+def _arrow_type(column: pd.Series) -> pa.DataType:
+    if column.dtype == object:
+        kinds = {type(cell) for cell in column.tolist() if not is_missing(cell)}
+        # Nested JSON rarely has one shape, and a float would round a long id.
+        if kinds & {str, dict, list} or len(kinds) > 1:
+            return pa.string()
+    try:
+        return pa.array(column, from_pandas=True).type
+    except pa.ArrowException, OverflowError:
+        return pa.string()
+
+
+def _shared_type(types: set[pa.DataType]) -> pa.DataType:
+    types = types - {pa.null()}
+    return types.pop() if len(types) == 1 else pa.string()
+
+
+def _to_arrow(column: pd.Series, arrow_type: pa.DataType) -> pa.Array:
+    if arrow_type != pa.string():
+        return pa.array(column, type=arrow_type, from_pandas=True)
+    texts = [None if is_missing(cell) else well_formed(cell_text(cell)) for cell in column.tolist()]
+    return pa.array(texts, type=arrow_type)

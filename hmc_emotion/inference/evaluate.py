@@ -1,0 +1,76 @@
+"""`evaluate`: a model's scores on labelled posts that it has not learned from."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmc_emotion.arrays import Array
+from hmc_emotion.data.formats.writing import check_output, write_table
+from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.posts import Posts
+from hmc_emotion.evaluation.scores import decide, report
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.held_out import load_posts_for, unseen_posts
+from hmc_emotion.inference.load import load
+from hmc_emotion.inference.streaming import outputs_in_blocks
+from hmc_emotion.notices import count, notice, progress
+from hmc_emotion.options import build
+
+
+def evaluate(
+    model: str | Path | Classifier,
+    data: Any,
+    errors: str | Path | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Score `model` on `data`, leaving out the posts that it was trained or validated on.
+
+    Args:
+        errors: A file to write the wrongly labelled posts to.
+        options: How to read `data`, such as `text_column`.
+    """
+    data_options = build(DataOptions, options)
+    if errors:
+        check_output(errors, data_options.read_files(data))
+    classifier = load(model, **data_options.outside_files)
+    posts = unseen_posts(classifier, load_posts_for(classifier, data, data_options))
+    outputs = outputs_with_progress(classifier, posts.texts, "Scoring")
+    if errors:
+        _write_errors(classifier, posts, outputs, errors)
+    return scores_of(posts, outputs, classifier.labels)
+
+
+def scores_of(posts: Posts, outputs: Array, labels: list[str]) -> dict[str, Any]:
+    return report(posts.targets, outputs[:, : len(labels)], labels) | {"unit": posts.unit}
+
+
+def outputs_with_progress(classifier: Classifier, texts: list[str], description: str) -> Array:
+    blocks = []
+    with progress(description, len(texts), "post") as bar:
+        for block in outputs_in_blocks(classifier, iter(texts)):
+            blocks.append(block)
+            bar.update(len(block))
+    return np.concatenate(blocks)
+
+
+def _write_errors(classifier: Classifier, posts: Posts, outputs: Array, path: str | Path) -> None:
+    predictions = decide(outputs[:, : len(classifier.labels)], classifier.multi_label)
+    wrong = (predictions != posts.targets).reshape(len(posts), -1).any(axis=1)
+    names, targets = np.array(classifier.labels), posts.targets[wrong]
+    truth = (
+        ["|".join(names[row == 1]) for row in targets]
+        if posts.multi_label
+        else names[targets].tolist()
+    )
+    rows = posts.frame.loc[wrong, ["row", "user" if posts.of_users else "text"]].reset_index(
+        drop=True
+    )
+    write_table(
+        pd.concat(
+            [rows.assign(label=truth), pd.DataFrame(classifier.columns(outputs[wrong]))], axis=1
+        ),
+        path,
+    )
+    notice(f"Wrote {count(len(rows), 'wrong prediction')} to {path}.")

@@ -1,0 +1,160 @@
+"""`export`: a neural model as ONNX, in int8 as far as its accuracy allows."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.posts import Posts
+from hmc_emotion.data.seen import ROLES, read_hashes, write_hashes
+from hmc_emotion.errors import UserError, require_extra
+from hmc_emotion.evaluation.scores import decide, summary
+from hmc_emotion.hub.cards import write_card
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.evaluate import outputs_with_progress
+from hmc_emotion.inference.held_out import inherited_splits, load_posts_for
+from hmc_emotion.inference.load import load
+from hmc_emotion.inference.torch_classifier import TorchClassifier
+from hmc_emotion.model_folder import (
+    CONFIG,
+    METRICS,
+    ONNX_WEIGHTS,
+    SETTINGS,
+    current_metrics,
+    stamp,
+    weights_digest,
+)
+from hmc_emotion.notices import notice
+from hmc_emotion.options import build, convert
+from hmc_emotion.output_folder import check_free, claimed, staged
+from hmc_emotion.storage import write_record, write_text
+from hmc_emotion.training.records import credit, public_value
+from hmc_emotion.training.run import Run, held_out_scores
+
+MAX_F1_LOSS = 0.005
+Precision = Literal["int8", "fp32"]
+
+
+def export(
+    model: str | Path,
+    data: Any,
+    output_dir: str | Path,
+    precision: Precision = "int8",
+    overwrite_output_dir: bool = False,
+    **options: Any,
+) -> Run:
+    """Write `model` as ONNX, if that loses at most 0.5 points of validation macro-F1.
+
+    Args:
+        data: Labelled posts; usually those that the model was trained from.
+        options: How to read `data`, such as `text_column`.
+    """
+    require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
+    from hmc_emotion.inference import onnx_graph
+    from hmc_emotion.inference.onnx_classifier import OnnxClassifier
+
+    folder, precision = Path(output_dir), convert("precision", precision, Precision)
+    source = load(model, device="cpu")
+    if not isinstance(source, TorchClassifier) or not hasattr(
+        source.tokenizer, "backend_tokenizer"
+    ):
+        raise UserError(
+            f"{model} cannot be exported: it must be a neural model with a tokenizer.json, "
+            "not yet exported."
+        )
+    assert source.folder
+    if folder.exists() and folder.samefile(source.folder):
+        raise UserError(
+            "An export cannot replace the model that it is made from. Choose another --output_dir."
+        )
+    check_free(folder, overwrite_output_dir)
+    posts = load_posts_for(source, data, build(DataOptions, options))
+    splits = inherited_splits(source, posts)
+
+    notice("Tracing the model.")
+    traced, config = onnx_graph.trace(source.model, source.max_length), _config(source)
+    tokenizer = Tokenizer.from_str(source.tokenizer.backend_tokenizer.to_str())
+    layers, expected = onnx_graph.layers(traced), _predictions(source, splits.validation)
+    for chosen in _int8_choices(layers) if precision == "int8" else [[]]:
+        graph = onnx_graph.quantize(traced, chosen).SerializeToString()
+        exported = OnnxClassifier(config, graph, tokenizer)
+        check = _agreement(expected, _predictions(exported, splits.validation), splits.validation)
+        notice(
+            f"With {len(chosen)} of {len(layers)} layers in int8: "
+            f"{check['agreement']:.1%} of the validation "
+            f"labels agree, and macro-F1 goes from {check['source_macro_f1']:.3f} to "
+            f"{check['macro_f1']:.3f}."
+        )
+        if check["source_macro_f1"] - check["macro_f1"] <= MAX_F1_LOSS:
+            break
+    else:
+        raise UserError(
+            f"The export loses more than {100 * MAX_F1_LOSS} points of macro-F1 on "
+            f"{len(splits.validation):,} "
+            "validation posts, so nothing was written. Give --precision fp32, or more --data."
+        )
+
+    check |= {"source": public_value(str(model)), "data": posts.origin.name, "precision": precision}
+    check |= {"int8_layers": len(chosen), "layers": len(layers)}
+    run = current_metrics(source.folder).get("run") or {
+        "method": "classifier",
+        "data": [],
+        "base_models": [],
+        "settings": {},
+        "fingerprints": {},
+    }
+    run |= {"export": check, "scored_on": credit(posts.origin, "scores")}
+    metrics = held_out_scores(exported, splits) | {"run": run}
+    hashes = {role: read_hashes(source.folder, [role]) for role in ROLES}
+    hashes["validation"] = np.union1d(hashes["validation"], splits.validation.keys)
+    with claimed(folder, {"export": precision}, overwrite_output_dir), staged(folder) as staging:
+        (staging / ONNX_WEIGHTS).write_bytes(graph)
+        source.tokenizer.save_pretrained(staging)
+        write_text(staging / CONFIG, json.dumps(config, indent=2))
+        if (source.folder / SETTINGS).exists():
+            shutil.copyfile(source.folder / SETTINGS, staging / SETTINGS)
+        run["fingerprints"]["weights"] = weights_digest(staging)
+        write_hashes(staging, hashes)
+        write_record(staging / METRICS, metrics)
+        write_card(staging)
+    return Run(folder, metrics)
+
+
+def _config(source: TorchClassifier) -> dict[str, Any]:
+    config: dict[str, Any] = source.model.config.to_dict()
+    config.pop("auto_map", None)  # an export runs no Python code
+    config.pop("_name_or_path", None)
+    method = config.get("hmc_emotion", {}).get("method", "baseline")
+    return config | {
+        "hmc_emotion": stamp(method) | {"runtime": "onnx", "max_length": source.max_length}
+    }
+
+
+def _int8_choices(layers: dict[str, tuple[int, ...]]) -> Iterator[list[str]]:
+    """From fastest to safest. Layers that narrow a feed-forward block see the worst outliers."""
+    robust = [name for name, (inputs, outputs) in layers.items() if inputs <= outputs]
+    yield from (list(layers), robust, robust[len(robust) // 2 :])
+
+
+def _predictions(classifier: Classifier, posts: Posts) -> Any:
+    outputs = outputs_with_progress(classifier, posts.texts, "Checking")
+    return decide(outputs[:, : len(classifier.labels)], posts.multi_label)
+
+
+def _agreement(expected: Any, found: Any, posts: Posts) -> dict[str, Any]:
+    source_score, score = (
+        summary(posts.targets, each, len(posts.label_names))["macro_f1"]
+        for each in (expected, found)
+    )
+    same = (expected == found).reshape(len(posts), -1).all(axis=1)
+    return {
+        "rows": len(posts),
+        "agreement": float(same.mean()),
+        "source_macro_f1": source_score,
+        "macro_f1": score,
+    }
