@@ -96,7 +96,7 @@ def record(name: str, rows: list[dict[str, Any]]) -> None:
     import pandas as pd
     import torch
 
-    from hmc_emotion.training.records import public_value, versions
+    from hmc_emotion.run_record import public_value, versions
 
     features, cores = torch.cpu.get_capabilities(), os.process_cpu_count()
     extensions = [

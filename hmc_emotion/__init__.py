@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         FusionForSequenceClassification as FusionForSequenceClassification,
     )
     from hmc_emotion.models import MultiTaskBert as MultiTaskBert
+    from hmc_emotion.options import option as option
     from hmc_emotion.risk.explain import explain as explain
     from hmc_emotion.risk.replay import risk_replay as risk_replay
     from hmc_emotion.risk.replay import risk_tune as risk_tune
@@ -48,6 +49,7 @@ _HOMES = {
     "HealthTrainer": "training.trainer",
     "MultiTaskBert": "models",
     "UserError": "errors",
+    "option": "options",
     "compare": "experiments.compare",
     "distill": "training.distill",
     "evaluate": "inference.evaluate",

@@ -1,20 +1,25 @@
 """Pretrained encoders and their tokenizers."""
 
+import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
     MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING,
     AutoConfig,
     AutoModel,
     AutoModelForSequenceClassification,
     AutoTokenizer,
+    PreTrainedModel,
     PreTrainedTokenizerFast,
 )
 
 from hmc_emotion.data.masking import Masking, with_masking
+from hmc_emotion.data.seen import Keys, read_hashes
 from hmc_emotion.errors import UserError
 from hmc_emotion.model_folder import (
     TOKENIZER,
@@ -45,6 +50,10 @@ class Checkpoint:
     def fingerprint(self) -> str:
         return fingerprint(self.folder)
 
+    @cached_property
+    def learned_posts(self) -> Keys:
+        return read_hashes(self.folder, ["train", "earlier"])
+
 
 class Encoder(Checkpoint):
     def __init__(self, name: str | Path) -> None:
@@ -57,8 +66,20 @@ class Encoder(Checkpoint):
         if not matching(self.folder, TOKENIZER):
             raise UserError(f"{name} has no tokenizer. Save one in it with `save_pretrained`.")
         self._tokenizer = from_folder(AutoTokenizer, self.folder)
+        # Decoders come without a padding token. The mask hides it, so any token will do.
+        self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         if self._tokenizer.pad_token is None:
             raise UserError(f"{name} is not a text encoder: its tokenizer has no padding token.")
+
+    @property
+    def is_decoder(self) -> bool:
+        kind = type(self.config)
+        return kind in MODEL_FOR_CAUSAL_LM_MAPPING and kind not in MODEL_FOR_MASKED_LM_MAPPING
+
+    @property
+    def head_dropout(self) -> str | None:
+        """The name that the configuration has for it."""
+        return next((name for name in _HEAD_DROPOUT_NAMES if hasattr(self.config, name)), None)
 
     def max_length(self, asked: int | None) -> int:
         limit = length_limit(self.config, self._tokenizer)
@@ -105,25 +126,47 @@ class Encoder(Checkpoint):
             {"problem_type": None, "id2label": None, "label2id": None, "architectures": None}
         )
         model.config.num_labels, model.config.name_or_path = 2, ""
+        model.config.use_cache = False  # a decoder would keep each batch's keys and values
         vars(model.config).pop("hmc_emotion", None)
         return model
 
-    def with_new_head(self, dropout: float | None, **task: Any) -> Any:
-        """The stock sequence classifier. Its head is new even if the old one would fit."""
+    def with_new_head(self, dropout: float | None, own: Any = None, **task: Any) -> Any:
+        """The stock sequence classifier, with a new head even if the old one would fit.
+
+        `own` is a class to use in its place, or a whole model, which is copied.
+        """
+        if isinstance(own, PreTrainedModel):
+            return _copy_for_task(own, task)
+        if own and not (isinstance(own, type) and issubclass(own, PreTrainedModel)):
+            raise UserError("model must be a transformers.PreTrainedModel, or such a class.")
         encoder = self.bare()
         config = encoder.config
-        if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
+        if not own and type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:
             raise UserError(
                 f"transformers has no classifier for {self.name} ({config.model_type})."
             )
         config.update(task)
         if dropout is not None:
-            names = [name for name in _HEAD_DROPOUT_NAMES if hasattr(config, name)]
-            if not names:
+            if not self.head_dropout:
                 raise UserError(
                     f"The head of {self.name} has no dropout setting. Leave out --dropout."
                 )
-            setattr(config, names[0], dropout)
-        model = AutoModelForSequenceClassification.from_config(config)
-        model.base_model.load_state_dict(encoder.state_dict(), strict=False)  # some drop the pooler
+            setattr(config, self.head_dropout, dropout)
+        model = own(config) if own else AutoModelForSequenceClassification.from_config(config)
+        inside = [each for each in model.modules() if type(each) is type(encoder)]
+        if not inside:
+            raise UserError(f"{type(model).__name__} has no {type(encoder).__name__} to load.")
+        for each in inside:
+            each.load_state_dict(encoder.state_dict(), strict=False)  # some drop the pooler
         return model
+
+
+def _copy_for_task(model: Any, task: dict[str, Any]) -> Any:
+    names, own = list(task["id2label"].values()), list(model.config.id2label.values())
+    if len(own) != len(names) or (own != names and sorted(own) == sorted(names)):
+        raise UserError(
+            f"Your model needs these {len(names)} labels, in order: {', '.join(names)}."
+        )
+    model = copy.deepcopy(model).float()
+    model.config.update(task)
+    return model

@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hmc_emotion.errors import UserError, first_line
-from hmc_emotion.storage import FORMAT_VERSION, check_format, file_digest, read_record
+from hmc_emotion.storage import FORMAT_VERSION, check_format, file_digest, read_record, write_text
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_LEXICON = "empath"
 
 CONFIG = "config.json"
 METRICS = "metrics.json"
@@ -51,9 +53,18 @@ def weights_digest(folder: Path) -> str:
     return file_digest(*matching(folder, WEIGHTS))
 
 
-def stamp(method: str) -> dict[str, Any]:
+def stamp(method: str, runtime: str | None = None) -> dict[str, Any]:
     """The `hmc_emotion` entry of a model's configuration."""
-    return {"format_version": FORMAT_VERSION, "method": method}
+    entry = {"format_version": FORMAT_VERSION, "method": method}
+    return entry | {"runtime": runtime} if runtime else entry
+
+
+def task_config(labels: Sequence[str], multi_label: bool) -> dict[str, Any]:
+    return {
+        "id2label": dict(enumerate(labels)),
+        "label2id": {name: position for position, name in enumerate(labels)},
+        "problem_type": f"{'multi' if multi_label else 'single'}_label_classification",
+    }
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -63,6 +74,10 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise UserError(f"{folder / CONFIG} is damaged ({error}).") from None
     check_format(config.get("hmc_emotion", {}).get("format_version", FORMAT_VERSION), folder)
     return config
+
+
+def write_config(folder: Path, config: Mapping[str, Any]) -> None:
+    write_text(folder / CONFIG, json.dumps(config, indent=2))
 
 
 def read_metrics(folder: Path) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any, get_type_hints
 from hmc_emotion.errors import UserError, first_line, suggestion
 
 
-def option(default: Any, help: str) -> Any:
-    return dataclasses.field(default=default, metadata={"help": help})
+def option(default: Any, help: str, is_input: bool = False) -> Any:
+    """A setting. `is_input` marks one that names data or a model, whose content is what counts."""
+    return dataclasses.field(default=default, metadata={"help": help, "is_input": is_input})
 
 
 def option_names(options_class: Any) -> list[str]:

@@ -16,9 +16,8 @@ from hmc_emotion.model_folder import (
     matching,
     read_metrics,
 )
+from hmc_emotion.processes import on_main_process
 from hmc_emotion.storage import exclusive, read_record, write_record
-from hmc_emotion.training.callbacks import checkpoints
-from hmc_emotion.training.hardware import on_main_process
 
 _LOCK = ".lock"
 _STAGING = ".staging"
@@ -36,8 +35,12 @@ def check_own_folder(folder: Path, marker: str) -> None:
         )
 
 
-def check_free(folder: Path, overwrite: bool) -> None:
+def check_free(folder: Path, overwrite: bool, source: str | Path | None = None) -> None:
     """Refuse a folder that holds somebody's files, or a finished run unless told to replace it."""
+    if source and Path(source).resolve() == folder.resolve():
+        raise UserError(
+            "A model cannot replace the one it is made from. Choose another --output_dir."
+        )
     if not read_metrics(folder):
         check_own_folder(folder, UNFINISHED)
     elif not overwrite:
@@ -66,7 +69,7 @@ def claimed(folder: Path, identity: Mapping[str, Any], overwrite: bool) -> Itera
                 "its command to resume it, or start afresh with --overwrite_output_dir."
             )
         if changed:
-            _remove_checkpoints(folder)
+            remove_checkpoints(folder)
         write_record(folder / UNFINISHED, identity)
 
     with ExitStack() as stack:
@@ -92,9 +95,17 @@ def staged(folder: Path) -> Iterator[Path]:
         path.replace(folder / path.name)
     staging.rmdir()
     (folder / UNFINISHED).unlink()
-    _remove_checkpoints(folder)
+    remove_checkpoints(folder)
 
 
-def _remove_checkpoints(folder: Path) -> None:
+def checkpoints(folder: Path) -> list[Path]:
+    """Oldest first."""
+    numbered = [
+        path for path in folder.glob("checkpoint-*") if path.name.partition("-")[2].isdigit()
+    ]
+    return sorted(numbered, key=lambda path: int(path.name.partition("-")[2]))
+
+
+def remove_checkpoints(folder: Path) -> None:
     for path in checkpoints(folder):
         shutil.rmtree(path)

@@ -1,6 +1,6 @@
 """Loading, saving and feeding transformers models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,12 @@ import torch
 from safetensors import SafetensorError
 from transformers.utils import logging as transformers_logging
 
-from hmc_emotion.batching import pad
+from hmc_emotion.arrays import Array
+from hmc_emotion.batching import TOKEN_BUDGET, in_batches, pad
 from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.models.padding_free import padding_free
+
+_GPU_TOKENS = 32_768  # in a batch
 
 
 def tokenize(tokenizer: Any, texts: Sequence[str], max_length: int) -> list[list[int]]:
@@ -31,6 +35,18 @@ def model_inputs(
     }
 
 
+def run_model(
+    model: Any, tokenizer: Any, tokens: Sequence[Any], compute: Callable[..., torch.Tensor]
+) -> Array:
+    """A row for each post, which `compute` makes of the inputs of a model that is not learning."""
+
+    def run(batch: list[Any]) -> Any:
+        with torch.inference_mode(), padding_free(model):
+            return compute(**model_inputs(batch, tokenizer, model.device)).cpu().numpy()
+
+    return in_batches(run, tokens, TOKEN_BUDGET if model.device.type == "cpu" else _GPU_TOKENS)
+
+
 def length_limit(config: Any, tokenizer: Any) -> int:
     """The most tokens that both the tokenizer and the position embeddings allow."""
     positions = getattr(config, "max_position_embeddings", 0)
@@ -39,8 +55,9 @@ def length_limit(config: Any, tokenizer: Any) -> int:
     return int(min(tokenizer.model_max_length, positions if positions > 0 else 2**16))
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+def best_device(use_cpu: bool | None = False) -> torch.device:
+    found = None if use_cpu else torch.accelerator.current_accelerator(check_available=True)
+    return found or torch.device("cpu")
 
 
 def from_folder(auto_class: Any, folder: Path, **options: Any) -> Any:

@@ -15,9 +15,7 @@ def demo(output_dir: str = "runs/demo") -> None:
     printing.labelled_posts(
         DEMO_POSTS, classifier.predict(DEMO_POSTS), classifier.predict_proba(DEMO_POSTS)
     )
-    notice(
-        f"Label your own posts: hmc-emotion predict {output_dir} posts.csv --output labelled.csv"
-    )
+    notice(f"Label your own: hmc-emotion predict {output_dir} posts.csv --output predictions.csv")
 
 
 def corpora(as_json: bool = False) -> None:

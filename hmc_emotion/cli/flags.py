@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from hmc_emotion.errors import UserError
@@ -22,8 +23,7 @@ def add_options(parser: argparse.ArgumentParser, options_class: Any, title: str)
     """Values stay text here: `options.convert` checks them, as it does those from YAML."""
     group = parser.add_argument_group(title)
     for field in dataclasses.fields(options_class):
-        flag = f"--{field.name}"
-        if "help" not in field.metadata or flag in parser._option_string_actions:
+        if "help" not in field.metadata:
             continue
         kinds = (field.type, *get_args(field.type))
         choices = [
@@ -35,7 +35,8 @@ def add_options(parser: argparse.ArgumentParser, options_class: Any, title: str)
         elif any(get_origin(kind) is list for kind in kinds):
             shape |= {"nargs": "+", "action": "extend"}
         default = "" if field.default is None or bool in kinds else f" (default: {field.default})"
-        group.add_argument(flag, help=field.metadata["help"] + default, **shape)
+        with suppress(argparse.ArgumentError):  # it is in an earlier group
+            group.add_argument(f"--{field.name}", help=field.metadata["help"] + default, **shape)
 
 
 def with_underscores(arguments: Sequence[str]) -> list[str]:

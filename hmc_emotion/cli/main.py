@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hmc_emotion.cli.flags import trainer_flags, with_underscores
 from hmc_emotion.cli.parser import make_parser
 from hmc_emotion.errors import UserError
+from hmc_emotion.methods import METHODS
 from hmc_emotion.notices import notice
 
 _WRONG_PATH = (
@@ -46,21 +47,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run_recipe(method: str, command: str = "train") -> int:
     """`hmc-emotion COMMAND METHOD` with the script's flags; without data, on the sample."""
     words = with_underscores(sys.argv[1:])
-    flags = {word.partition("=")[0] for word in words}
-    if not flags & {"--data", "--config", "--help", "-h"}:
+    flags = {word[2:].partition("=")[0] for word in words if word.startswith("--")}
+    if method in METHODS and not (flags & {"data", "config", "help"} or "-h" in words):
         notice(
             "No --data given: using the bundled demo sample, "
             "which is model-written and model-labelled."
         )
-        words += ["--data", "demo_emotions" if method == "emotion" else "demo"]
-        needs_emotions = method in ("intermediate", "fusion", "multitask")
-        if needs_emotions and not flags & {
-            "--emotion_data",
-            "--emotion_model",
-            "--source_data",
-            "--control",
-        }:
-            words += ["--emotion_data", "demo_emotions"]
-    if not flags & {"--output_dir", "--config"}:
+        words += [f"--{name}={value}" for name, value in METHODS[method].sample(flags).items()]
+    if not flags & {"output_dir", "config"}:
         words += ["--output_dir", f"runs/{method if command == 'train' else command}"]
     return main([command, method, *words])

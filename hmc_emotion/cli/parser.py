@@ -8,8 +8,9 @@ from hmc_emotion import __version__
 from hmc_emotion.cli import commands
 from hmc_emotion.cli.flags import Parser, add_options
 from hmc_emotion.data.options import DataOptions, OutsideFiles, ReadOptions
+from hmc_emotion.methods import METHODS
 from hmc_emotion.surveillance.options import TrendOptions
-from hmc_emotion.training.settings import METHOD_NAMES, Settings
+from hmc_emotion.training.settings import Settings
 
 _MODEL = "a model folder or a Hub id"
 _DATA = "a corpus name, a file, a folder of splits or a Hub dataset id"
@@ -219,9 +220,9 @@ def _add_training(command: Any, more_usage: str = "") -> None:
         "--num_train_epochs, --per_device_train_batch_size and --seed."
     )
     command.set_defaults(takes_trainer_flags=True)
-    command.add_argument(
-        "method", metavar="METHOD", choices=METHOD_NAMES, help=", ".join(METHOD_NAMES)
-    )
+    command.add_argument("method", metavar="METHOD", choices=METHODS, help=", ".join(METHODS))
     command.add_argument("--config", metavar="FILE.yaml", help="settings, which flags override")
     add_options(command, DataOptions, _READING)
     add_options(command, Settings, "training")
+    for name, method in METHODS.items():
+        add_options(command, method.options_class, f"{name}, beside those above that apply")

@@ -111,7 +111,7 @@ def scores(report: Report) -> None:
 
 
 def run(finished: Any) -> None:
-    from hmc_emotion.training.hardware import is_main_process
+    from hmc_emotion.processes import is_main_process
 
     if not is_main_process():
         return

@@ -1,7 +1,7 @@
 """Masking of handles and links. It is a step of the tokenizer, so a checkpoint carries it."""
 
 import json
-from typing import Literal
+from typing import Any, Literal
 
 from tokenizers import Tokenizer
 
@@ -11,10 +11,16 @@ LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S+"
 HANDLE = r"(?<!\w)@\w+|(?<![\w/])/?u/[\w-]+"
 # Link, then handle. The short masks take three WordPiece tokens where the paper's take seven.
 _MASKS = {"short": ("http", "@user"), "paper": ("<url>", "<user>"), "none": ()}
+# What the intake does to a post, so that stock tools read it as we do.
+_CLEANING: list[dict[str, Any]] = [
+    {"type": "Replace", "pattern": {"String": "\r\n"}, "content": "\n"},
+    {"type": "NFC"},
+    {"type": "Strip", "strip_left": True, "strip_right": True},
+]
 
 
-def with_masking(tokenizer: Tokenizer, masking: Masking) -> Tokenizer:
-    """A copy that masks before its own normaliser runs, in place of any masking that it had."""
+def with_masking(tokenizer: Tokenizer, masking: Masking, cleaning: bool = True) -> Tokenizer:
+    """A copy that cleans and masks before its own normaliser runs, in place of earlier masks."""
     description = json.loads(tokenizer.to_str())
     patterns = [{"Regex": LINK}, {"Regex": HANDLE}]
     masks = [
@@ -23,8 +29,9 @@ def with_masking(tokenizer: Tokenizer, masking: Masking) -> Tokenizer:
     ]
     normalizer = description["normalizer"]
     steps = normalizer.get("normalizers", [normalizer]) if normalizer else []
-    own_steps = [step for step in steps if step.get("pattern") not in patterns]
-    description["normalizer"] = {"type": "Sequence", "normalizers": masks + own_steps}
+    own = [step for step in steps if step.get("pattern") not in patterns and step not in _CLEANING]
+    steps = _CLEANING * cleaning + masks + own
+    description["normalizer"] = {"type": "Sequence", "normalizers": steps}
     # Some encoders ship with fixed padding and a short limit. Both are the caller's to choose.
     description["padding"] = description["truncation"] = None
     return Tokenizer.from_str(json.dumps(description))

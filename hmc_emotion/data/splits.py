@@ -31,6 +31,14 @@ class Splits:
     def held_out_keys(self) -> NDArray[np.uint64]:
         return np.concatenate([self.validation.keys, self.test.keys])
 
+    def unseen_by(self, learned: NDArray[np.uint64], model: str) -> Splits:
+        """Without the held-out posts that a model, which a run starts from, has learned."""
+        reason = f"held out here that {model} was trained on"
+        held_out = [without_posts(part, learned, reason) for part in (self.validation, self.test)]
+        if not all(map(len, held_out)):
+            raise UserError(f"{model} was trained on all the held-out posts. Use its own split.")
+        return Splits(self.train, *held_out)
+
     @property
     def fingerprint(self) -> str:
         return digest([part.fingerprint for part in self.parts.values()])

@@ -24,16 +24,16 @@ from hmc_emotion.experiments.run_records import (
 )
 from hmc_emotion.experiments.spaces import search_space
 from hmc_emotion.experiments.studies import cells, read_study
-from hmc_emotion.experiments.train import with_settings
 from hmc_emotion.experiments.trials import Outcome, Worker
 from hmc_emotion.notices import muted, notice
-from hmc_emotion.output_folder import check_own_folder, claimed
+from hmc_emotion.output_folder import check_own_folder, claimed, remove_checkpoints
+from hmc_emotion.processes import process_count
+from hmc_emotion.run_record import public_value, versions
 from hmc_emotion.storage import exclusive
-from hmc_emotion.training.hardware import process_count
-from hmc_emotion.training.method import Job
-from hmc_emotion.training.methods import METHODS
-from hmc_emotion.training.records import identity, public_settings, public_value, versions
-from hmc_emotion.training.run import finish
+from hmc_emotion.training.method import Method
+from hmc_emotion.training.records import identity, public_settings
+from hmc_emotion.training.run import finish, fit
+from hmc_emotion.training.trackers import tracker_names
 from hmc_emotion.training.trainer import DivergedError
 
 
@@ -74,15 +74,15 @@ def compare(
 
     with exclusive(folder / ".lock", folder):
         (folder / RECORDS).touch()
-        to_do = [run for run in runs if run.state == "to do"]
-        minutes = overview(to_do).get("minutes")
-        for position, run in enumerate(to_do, start=1):
+        to_do = [(run, run.job) for run in runs if run.job and not run.record]
+        minutes = overview([run for run, _ in to_do]).get("minutes")
+        for position, (run, job) in enumerate(to_do, start=1):
             cell, left = run.cell, minutes[position - 1 :].sum()
             notice(
                 f"Run {position} of {len(to_do)}, roughly {max(1, left):.0f} min left: "
                 f"{cell.name} on {cell.corpus}, {run.encoder or 'no encoder'}, seed {cell.seed}"
             )
-            run.record = _carry_out(run, folder, keep_weights)
+            run.record = _carry_out(run, job, folder, keep_weights)
             append_record(folder, run.record)
             shutil.rmtree(folder / "work" / str(run.key), ignore_errors=True)
         shutil.rmtree(folder / "work", ignore_errors=True)
@@ -99,13 +99,16 @@ def _caveat(runs: Sequence[Planned]) -> str:
     return samples and f"The posts of {samples} are made up, so their scores are no results."
 
 
-def _carry_out(run: Planned, folder: Path, keep_weights: bool) -> Record:
-    assert run.job
-    cell, work, started = run.cell, folder / "work" / str(run.key), time.monotonic()
+def _carry_out(run: Planned, job: Method, folder: Path, keep_weights: bool) -> Record:
+    cell, started = run.cell, time.monotonic()
     record = {"place": run.place, "key": run.key, "request": cell.request}
+    name = re.sub(r"[^\w.]+", "-", f"{cell.corpus} {run.encoder.split('/')[-1]} {cell.name}")
+    name = f"{name[:150].strip('.-')}-{cell.seed}-{str(run.key)[:6]}"
+    # Trackers write where the checkpoints are, and their logs must outlast the run.
+    work = folder / "logs" / name if tracker_names(job.trainer) else folder / "work" / str(run.key)
     tuned = run.tuned_by.record.get("tuned", {}) if run.tuned_by and run.tuned_by.record else {}
     try:
-        trained, tuned = _train(run.job, run, tuned, work)
+        trained, tuned = _train(job, run, tuned, work)
     except DivergedError:
         notice("It diverged. The study goes on.")
         return record
@@ -113,17 +116,21 @@ def _carry_out(run: Planned, folder: Path, keep_weights: bool) -> Record:
     job, fitted, seconds = trained.job, trained.fitted, time.monotonic() - started
     test = job.splits.test
     predictions = decide(fitted.classifier.predict_proba(test.texts), test.multi_label)
-    if keep_weights:
-        name = re.sub(r"[^\w.]+", "-", f"{cell.corpus} {run.encoder.split('/')[-1]} {cell.name}")
-        kept = folder / "models" / f"{name[:150].strip('.-')}-{cell.seed}-{str(run.key)[:6]}"
-        with claimed(kept, identity(job), overwrite=True):
-            finish(job, METHODS[cell.method], fitted, kept, trained.seconds)
-    return record | {
-        "settings": {"method": cell.method, **public_settings(job.settings)},
-        "tuned": public_value(tuned),
-        "fingerprints": job.fingerprints,
+    scores = {
         "validation": {"macro_f1": fitted.validation_macro_f1},
         "test": {"rows": len(test), **summary(test.targets, predictions, len(test.label_names))},
+    }
+    if keep_weights:
+        with claimed(folder / "models" / name, identity(job), overwrite=True):
+            finish(job, fitted, folder / "models" / name)
+    else:
+        fitted.track(scores)
+    remove_checkpoints(work)
+    return record | {
+        "settings": {"method": job.name, **public_settings(job)},
+        "tuned": public_value(tuned),
+        "fingerprints": job.fingerprints,
+        **scores,
         "seconds": round(seconds, 1),
         "facts": fitted.facts,
         "versions": versions(),
@@ -132,17 +139,16 @@ def _carry_out(run: Planned, folder: Path, keep_weights: bool) -> Record:
 
 
 def _train(
-    job: Job, run: Planned, tuned: dict[str, Any], work: Path
+    job: Method, run: Planned, tuned: dict[str, Any], work: Path
 ) -> tuple[Outcome, dict[str, Any]]:
     """The model, and the settings that a search chose for it."""
     with muted():
-        job = with_settings(job, tuned) if tuned else job
+        job = job.with_settings(tuned) if tuned else job
         if not run.cell.search:
-            started = time.monotonic()
-            fitted = METHODS[job.settings.method].fit(job, work)
-            return Outcome(0, job, fitted, time.monotonic() - started), tuned
-    space = search_space(run.cell.search.space, job)
-    with Worker(job, space, f"sqlite:///{work.resolve() / 'study.db'}") as worker:
+            if tracker_names(job.trainer):
+                job.trainer.setdefault("run_name", work.name)
+            return Outcome(0, job, fit(job, work)), tuned
+    with Worker(job, search_space(run.cell.search.space, job), work) as worker:
         winner = worker.run(run.cell.search.trials)
         won = worker.kept or worker.train(winner.number, winner.user_attrs["overrides"])
     return won, tuned | winner.user_attrs["overrides"]

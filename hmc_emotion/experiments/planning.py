@@ -10,13 +10,12 @@ from hmc_emotion.errors import MissingCorpusError, UserError
 from hmc_emotion.experiments.run_records import Record
 from hmc_emotion.experiments.spaces import search_space
 from hmc_emotion.experiments.studies import Cell
-from hmc_emotion.experiments.train import prepare
+from hmc_emotion.methods import prepare
 from hmc_emotion.notices import count, muted, notice
+from hmc_emotion.run_record import public_value
 from hmc_emotion.storage import digest
-from hmc_emotion.training.estimates import first_stage_seconds, training_seconds
-from hmc_emotion.training.method import Job
-from hmc_emotion.training.records import identity, public_value
-from hmc_emotion.training.settings import make_settings
+from hmc_emotion.training.method import Method
+from hmc_emotion.training.records import identity
 from hmc_emotion.training.shelf import Shelf
 
 _PRUNED_TRIAL_COST = 0.75  # of a whole run, on average
@@ -25,7 +24,7 @@ _PRUNED_TRIAL_COST = 0.75  # of a whole run, on average
 @dataclass
 class Planned:
     cell: Cell
-    job: Job | None = None  # None where a corpus is missing
+    job: Method | None = None  # None where a corpus is missing
     key: str | None = None  # covers the data, the encoder's weights and the defaults too
     record: Record | None = None
     tuned_by: Planned | None = None
@@ -40,7 +39,8 @@ class Planned:
     def encoder(self) -> str:
         """The one that the run really starts from; empty if it uses none."""
         if self.job:
-            return str(public_value(self.job.encoder.name)) if self.job.encoder else ""
+            start = self.job.checkpoints.get("encoder")
+            return str(public_value(start.name)) if start else ""
         return str(self.record["place"]["encoder"]) if self.record else self.cell.study_encoder
 
     @property
@@ -88,7 +88,7 @@ def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
 def _prepare(run: Planned, shelf: Shelf) -> None:
     cell, source = run.cell, run.tuned_by
     with muted():
-        job = prepare(make_settings(cell.method, cell.values), shelf)
+        job = prepare(cell.method, cell.values, shelf)
     if source and not source.job:
         raise MissingCorpusError(f"{cell.name} is tuned as {source.cell.name}, which cannot run.")
     if cell.search:
@@ -112,15 +112,14 @@ def _check_same_splits(runs: Sequence[Planned]) -> None:
 
 def overview(runs: Sequence[Planned]) -> pd.DataFrame:
     """Each run's state, and the minutes that it may take. A first stage is counted once."""
-    rows, stages = [], set()
+    rows, stages = [], set[str]()
     for run in runs:
         seconds = 0.0
         if run.job and not run.record:
             trials = run.cell.search.trials if run.cell.search else 0
-            seconds = training_seconds(run.job) * max(1, trials * _PRUNED_TRIAL_COST)
-            stage = (run.job.fingerprints.get("auxiliary"), run.encoder)
-            if stage not in stages and (extra := first_stage_seconds(run.job)):
-                seconds += extra
-                stages.add(stage)
+            seconds = run.job.seconds() * max(1, trials * _PRUNED_TRIAL_COST)
+            new = {digest(identity(stage)): stage for stage in run.job.stages}
+            seconds += sum(new[key].seconds() for key in new.keys() - stages)
+            stages |= new.keys()
         rows.append(run.place | {"state": run.state, "minutes": seconds / 60})
     return pd.DataFrame(rows)

@@ -12,18 +12,18 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.experiments.search_plots import draw_history, draw_importance
 from hmc_emotion.experiments.shared_study import parse_storage
 from hmc_emotion.experiments.spaces import search_space
-from hmc_emotion.experiments.train import check_hub, prepare, publish, required_output_dir
 from hmc_emotion.experiments.trials import Worker, search_identity
+from hmc_emotion.inference.save import Run
+from hmc_emotion.methods import find_method, read_settings
 from hmc_emotion.model_folder import SETTINGS, read_metrics
 from hmc_emotion.notices import notice
 from hmc_emotion.options import read_yaml
 from hmc_emotion.output_folder import check_own_folder, claimed, differences
+from hmc_emotion.processes import join_processes, on_main_process
 from hmc_emotion.storage import exclusive, read_record, write_record, write_text
-from hmc_emotion.training.hardware import join_processes, on_main_process
-from hmc_emotion.training.methods import METHODS
+from hmc_emotion.training.method import Method
 from hmc_emotion.training.records import identity
-from hmc_emotion.training.run import Run, finish
-from hmc_emotion.training.settings import make_settings
+from hmc_emotion.training.run import destination, finish, publish
 
 _MARKER = "search.json"
 
@@ -36,7 +36,7 @@ class Search:
 
 
 def search(
-    method: str,
+    method: str | type[Method],
     data: Any = None,
     output_dir: str | Path | None = None,
     trials: int = 15,
@@ -53,28 +53,29 @@ def search(
         storage: A SQLite or PostgreSQL URL; by default `output_dir/study.db`.
         values: As for `train`.
     """
-    settings = make_settings(method, {"data": data, "output_dir": output_dir, **values}, config)
-    folder = required_output_dir(settings)
-    storage = storage or f"sqlite:///{folder.resolve() / 'study.db'}"
-    parse_storage(storage)
+    settings = read_settings(method, {"data": data, "output_dir": output_dir, **values}, config)
+    folder = settings.folder
+    if storage:
+        parse_storage(storage)
     if trials < 1:
         raise UserError("--trials must be at least 1.")
     join_processes(settings.trainer.get("use_cpu"))
     on_main_process(lambda: check_own_folder(folder, _MARKER))
-    job = prepare(settings)
+    job = find_method(method)(settings)
     ranges = search_space(space, job)
-    check_hub(settings)
+    hub = destination(job)
     on_main_process(
         lambda: _claim(folder, search_identity(job, ranges), settings.overwrite_output_dir)
     )
 
-    with Worker(job, ranges, storage) as worker:
+    with Worker(job, ranges, folder, storage) as worker:
         notice(f"Study {worker.name}: searching {', '.join(ranges)}.")
         winner = worker.run(trials)
         best = _write_winner(worker, winner, folder / "best")
         finished = on_main_process(lambda: _write_summary(worker, folder))
-    notice(f"Trial {winner.number + 1} won, with validation macro-F1 {winner.value:.3f}.")
-    publish(best, settings)
+    place = [trial.number for trial in finished].index(winner.number)
+    notice(f"Trial {place + 1} won, with validation macro-F1 {winner.value:.3f}.")
+    publish(best, hub)
     return Search(best, winner.user_attrs["overrides"], finished)
 
 
@@ -102,21 +103,18 @@ def _write_winner(worker: Worker, winner: FrozenTrial, folder: Path) -> Run:
     if metrics.get("run", {}).get("search") == origin:
         return Run(folder, metrics)
     if not worker.kept:
-        notice(f"Training trial {winner.number + 1} again: its weights were another process's.")
+        notice("Training the winner again: its weights were another process's.")
     won = worker.kept or worker.train(winner.number, winner.user_attrs["overrides"])
     fitted = replace(won.fitted, facts=won.fitted.facts | {"search": origin})
-    method = METHODS[won.job.settings.method]
     with claimed(folder, identity(won.job), overwrite=True):
-        return Run(
-            folder, on_main_process(lambda: finish(won.job, method, fitted, folder, won.seconds))
-        )
+        return finish(won.job, fitted, folder)
 
 
 def _write_summary(worker: Worker, folder: Path) -> list[FrozenTrial]:
     settings = read_yaml(folder / "best" / SETTINGS)
     del settings["recorded"]
     write_text(folder / "best.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
-    trials = worker.shared.study.trials
+    trials = worker.shared.trials()
     draw_history(trials, folder / "history.png")
     draw_importance(trials, list(worker.space), folder / "importance.png")
     return trials

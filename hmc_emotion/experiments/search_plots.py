@@ -20,7 +20,9 @@ def draw_history(trials: Sequence[FrozenTrial], path: Path) -> None:
             (TrialState.PRUNED, "pruned (last score)", {"color": GREY, "marker": "x"}),
         ):
             points = [
-                (t.number + 1, t.value) for t in trials if t.state == state and t.value is not None
+                (place, t.value)
+                for place, t in enumerate(trials, start=1)
+                if t.state == state and t.value is not None
             ]
             if points:
                 axes.scatter(*zip(*points, strict=True), label=name, zorder=3, **style)  # type: ignore[arg-type]

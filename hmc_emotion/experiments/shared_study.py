@@ -1,167 +1,121 @@
 """An Optuna study that any number of workers can share, and any of them can die in.
 
-A worker holds a lock for the trial that it runs. The operating system or the database lets go of a
-dead worker's locks, so a running trial whose lock is free is an orphan, and is run again.
+A worker's trial has a heartbeat. Optuna fails one whose heartbeat has stopped, and queues it again.
 """
 
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import optuna
 import sqlalchemy
-import xxhash
-from filelock import FileLock, Timeout
-from optuna.trial import TrialState
+from optuna.exceptions import ExperimentalWarning, StorageInternalError, UpdateFinishedTrialError
+from optuna.storages import RetryHeartbeatStaleTrialCallback as Retry
+from optuna.trial import FrozenTrial, TrialState
+from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_random
 
 from hmc_emotion.errors import UserError, first_line, require_extra
 from hmc_emotion.storage import FORMAT_VERSION, check_format
 
 # A trial that keeps killing its worker, as when memory runs out, must not stop the search.
 _MAX_ATTEMPTS = 3
-_POLL_SECONDS = 0.2
+_HEARTBEAT_SECONDS, _GRACE_SECONDS = 2, 20
 
 
-class _FileLocks:
-    def __init__(self, database: Path) -> None:
-        self._folder = database.with_name(f".{database.name}.locks")
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._held: dict[str, FileLock] = {}
-
-    def take(self, name: str) -> bool:
-        lock = FileLock(self._folder / name)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return False
-        self._held[name] = lock
-        return True
-
-    def release(self, name: str) -> None:
-        self._held.pop(name).release()
-
-    def close(self) -> None:
-        for name in list(self._held):
-            self.release(name)
+class _SurplusError(Exception):
+    """Another worker took the last trial at the same moment."""
 
 
-class _PostgresLocks:
-    def __init__(self, url: sqlalchemy.URL) -> None:
-        engine = sqlalchemy.create_engine(
-            url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
-        )
-        self._connection = engine.connect()
-        # So that the server notices in minutes, not hours, when a whole machine has gone.
-        self._connection.exec_driver_sql(
-            "SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 10"
-        )
-
-    def take(self, name: str) -> bool:
-        return self._call(sqlalchemy.func.pg_try_advisory_lock, name)
-
-    def release(self, name: str) -> None:
-        self._call(sqlalchemy.func.pg_advisory_unlock, name)
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def _call(self, function: Any, name: str) -> bool:
-        key = sqlalchemy.cast(xxhash.xxh64_intdigest(name.encode()) >> 1, sqlalchemy.BigInteger)
-        return bool(self._connection.scalar(sqlalchemy.select(function(key))))
+# Workers that start together race to make the tables.
+_patiently = Retrying(
+    retry=retry_if_not_exception_type(UserError),
+    stop=stop_after_attempt(4),
+    wait=wait_random(0.1, 1),
+    reraise=True,
+)
 
 
 class SharedStudy:
-    def __init__(self, url: sqlalchemy.URL, name: str, first_params: dict[str, Any]) -> None:
-        self._name = name
-        is_sqlite = url.get_backend_name() == "sqlite"
-        self._locks = _FileLocks(Path(str(url.database))) if is_sqlite else _PostgresLocks(url)
-        with self._locked("setup"):  # workers that start together would race to make the tables
-            self._storage = optuna.storages.RDBStorage(url.render_as_string(hide_password=False))
-            self.study = optuna.create_study(
-                storage=self._storage,
-                study_name=name,
-                direction="maximize",
-                pruner=optuna.pruners.MedianPruner(n_startup_trials=2),
-                load_if_exists=True,
-            )
-            check_format(
-                self.study.user_attrs.get("format_version", FORMAT_VERSION), f"The study {name}"
-            )
-            if not self.study.trials:
-                self.study.set_user_attr("format_version", FORMAT_VERSION)
-                self.study.enqueue_trial(first_params)
+    def __init__(self, url: sqlalchemy.URL, name: str) -> None:
+        self._retry = Retry(max_retry=_MAX_ATTEMPTS - 1)
+        self.storage = optuna.storages.RDBStorage(
+            url.render_as_string(hide_password=False),
+            heartbeat_interval=_HEARTBEAT_SECONDS,
+            grace_period=_GRACE_SECONDS,
+            heartbeat_stale_trial_callback=self._retry,
+        )
+        self.study = optuna.create_study(
+            storage=self.storage,
+            study_name=name,
+            direction="maximize",
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=2),
+            load_if_exists=True,
+        )
+        check_format(self.study.user_attrs.get("format_version", 1), f"The study {name}")
+        self.study.set_user_attr("format_version", FORMAT_VERSION)
+        self._queue_release_1_trials()
 
-    def next_trial(self, total: int) -> optuna.Trial | None:
-        """A trial that is now this worker's, or None once all are finished."""
+    def trials(self) -> list[FrozenTrial]:
+        """The last attempt at each trial, in the order of the first."""
+        counted = (each for each in self.study.trials if "surplus" not in each.user_attrs)
+        return list({_first_attempt(each): each for each in counted}.values())
+
+    def run(self, objective: Callable[[optuna.Trial, int], float], total: int) -> None:
+        """Work until `total` trials are finished. `objective` gets each with its place, from 0."""
+
+        def attempt(trial: optuna.Trial) -> float:
+            place = [each.number for each in self.trials()].index(trial.number)
+            if place >= total:
+                trial.set_user_attr("surplus", True)
+                raise _SurplusError
+            try:
+                return objective(trial, place)
+            except optuna.TrialPruned:
+                raise
+            except BaseException:  # such as Ctrl-C, which says nothing of the trial
+                self._retry(self.study, self.trials()[place])
+                raise
+
         while True:
-            with self._locked(f"{self._name}-claim"):
-                self._requeue_orphans()
-                states = [trial.state for trial in self.study.get_trials(deepcopy=False)]
-                if TrialState.WAITING in states or len(states) < total:
-                    trial = self.study.ask()
-                    self.hold(trial.number)
-                    trial.set_user_attr("attempts", trial.user_attrs.get("attempts", 0) + 1)
-                    return trial
-            if TrialState.RUNNING not in states:
-                return None
-            time.sleep(5 * _POLL_SECONDS)
-
-    def hold(self, number: int) -> None:
-        self._wait_for(f"{self._name}-{number}")
-
-    def release(self, number: int) -> None:
-        self._locks.release(f"{self._name}-{number}")
-
-    def close(self) -> None:
-        self._locks.close()
-        self._storage.engine.dispose()
-
-    def _requeue_orphans(self) -> None:
-        for trial in self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
-            if not self._locks.take(f"{self._name}-{trial.number}"):
-                continue
-            # Its worker may have finished it, and let go, since the list was read.
-            if self._storage.get_trial(trial._trial_id).state == TrialState.RUNNING:
-                if trial.user_attrs.get("attempts", 0) < _MAX_ATTEMPTS:
-                    self._storage.set_trial_state_values(trial._trial_id, TrialState.WAITING)
-                else:
-                    self._storage.set_trial_user_attr(
-                        trial._trial_id, "failure", "killed repeatedly"
+            optuna.storages.fail_stale_trials(self.study)
+            states = [each.state for each in self.trials()[:total]]
+            if TrialState.WAITING in states or len(states) < total:
+                with suppress(UpdateFinishedTrialError):  # we slept, and were taken for dead
+                    self.study.optimize(
+                        attempt, n_trials=1, catch=_SurplusError, gc_after_trial=True
                     )
-                    self._storage.set_trial_state_values(trial._trial_id, TrialState.FAIL)
-            self.release(trial.number)
+            elif TrialState.RUNNING in states:
+                time.sleep(0.5)
+            else:
+                return
 
-    def _wait_for(self, lock: str) -> None:
-        while not self._locks.take(lock):
-            time.sleep(_POLL_SECONDS)
+    def _queue_release_1_trials(self) -> None:
+        """Release 0.1.0 held a lock for a trial, so one that it left running has no heartbeat."""
+        for trial in self.study.get_trials(states=[TrialState.RUNNING]):
+            if "attempts" in trial.user_attrs and _first_attempt(trial) == trial.number:
+                self.study.tell(trial.number, state=TrialState.FAIL, skip_if_finished=True)
+                self._retry(self.study, trial)
 
-    @contextmanager
-    def _locked(self, lock: str) -> Iterator[None]:
-        self._wait_for(lock)
-        try:
-            yield
-        finally:
-            self._locks.release(lock)
+
+def _first_attempt(trial: FrozenTrial) -> int:
+    return next(iter(Retry.retry_history(trial)), trial.number)
 
 
 @contextmanager
-def open_study(storage: str, name: str, first_params: dict[str, Any]) -> Iterator[SharedStudy]:
+def open_study(storage: str, name: str) -> Iterator[SharedStudy]:
     """Open or make the study. No message that comes out of here holds the database's password."""
     url = parse_storage(storage)
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The reported value is ignored")  # a trial run again
-            study = SharedStudy(url, name, first_params)
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            shared = _patiently(SharedStudy, url, name)
             try:
-                yield study
+                yield shared
             finally:
-                study.close()
-    except (sqlalchemy.exc.SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
+                shared.storage.engine.dispose()
+    except (sqlalchemy.exc.SQLAlchemyError, StorageInternalError) as error:
         cause = first_line(getattr(error, "orig", None) or error)
         place = url.set(query={}).render_as_string(hide_password=True)
         raise UserError(f"Cannot use the study in {place}: {cause}") from None

@@ -13,8 +13,9 @@ from hmc_emotion.data.options import FILE_OPTIONS
 from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.model_folder import DEFAULT_ENCODER
 from hmc_emotion.options import read_yaml
+from hmc_emotion.run_record import public_value
 from hmc_emotion.storage import FORMAT_VERSION, check_format, digest
-from hmc_emotion.training.records import public_value
+from hmc_emotion.training.method import Method
 from hmc_emotion.training.settings import DESTINATION, PRESETS
 
 _PATH_SETTINGS = {
@@ -32,7 +33,7 @@ class SearchPlan(BaseModel, extra="forbid"):
 class Variant(BaseModel, extra="allow"):
     """A row of the table. Keys other than these are settings of `train`."""
 
-    method: str | None = None  # by default, the row's name
+    method: str | type[Method] | None = None  # by default, the row's name
     search: SearchPlan | None = None
     tuned_as: str | None = None  # an earlier row, whose search this one takes its settings from
 
@@ -43,7 +44,7 @@ class Study(BaseModel):
     format_version: int = FORMAT_VERSION
     title: str = "Comparison"
     corpora: list[str] | dict[str, dict[str, Any] | None] = Field(min_length=1)
-    methods: list[str] | dict[str, Variant | None] = Field(min_length=1)
+    methods: list[str | type[Method]] | dict[str, Variant | None] = Field(min_length=1)
     encoders: list[str] = []
     seeds: PositiveInt | list[NonNegativeInt] = 5
     splits: Literal["fixed_test", "fixed", "redrawn", "folds"] = "fixed_test"
@@ -52,8 +53,9 @@ class Study(BaseModel):
 
     @property
     def variants(self) -> dict[str, Variant]:
-        rows = self.methods if isinstance(self.methods, dict) else dict.fromkeys(self.methods)
-        return {name: variant or Variant() for name, variant in rows.items()}
+        if isinstance(self.methods, list):
+            return {getattr(each, "name", str(each)): Variant(method=each) for each in self.methods}
+        return {name: variant or Variant() for name, variant in self.methods.items()}
 
     @property
     def seed_list(self) -> list[int]:
@@ -68,7 +70,7 @@ class Cell:
     study_encoder: str  # rows under the same one are compared, though a row may bring its own
     name: str
     seed: int
-    method: str
+    method: str | type[Method]
     values: dict[str, Any]
     search: SearchPlan | None
     tuned_by: Cell | None  # another run, whose search settles this one's settings

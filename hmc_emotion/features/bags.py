@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 import xxhash
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_selection import chi2
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
@@ -70,6 +72,16 @@ class Bag(PostTransformer):
             is_kept = self.codes_[columns] == codes
             parts.append(_counts(rows[is_kept], columns[is_kept], len(block), width))
         return sparse.vstack(parts, format="csr")
+
+    def select(self, texts: Sequence[str], targets: Array, size: int) -> tuple[Any, Array]:
+        """Learn the n-grams that depend most on the label. Returns their tf-idf rows and idf."""
+        counts = self.learn(texts).transform(texts)
+        idf = TfidfTransformer().fit(counts).idf_.astype(np.float32)
+        dependence, _ = chi2(tfidf(counts, idf), targets)
+        chosen = np.sort(np.argsort(-dependence, kind="stable")[:size])
+        self.codes_ = self.codes_[chosen]
+        # Scaled again, so that a history's state is the counts of the chosen n-grams alone.
+        return tfidf(counts[:, chosen], idf[chosen]), idf[chosen]
 
     def ngram_symbols(self, column: int) -> list[int]:
         code = int(self.codes_[column])

@@ -12,15 +12,13 @@ import xxhash
 from sklearn.utils.validation import check_is_fitted
 
 from hmc_emotion.arrays import Array
-from hmc_emotion.batching import TOKEN_BUDGET, in_batches
 from hmc_emotion.data.masking import Masking
 from hmc_emotion.encoders import Encoder
 from hmc_emotion.features.base import PostTransformer
 from hmc_emotion.model_folder import DEFAULT_ENCODER
 from hmc_emotion.models.modeling_common import token_mean
-from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.notices import progress
-from hmc_emotion.pretrained import best_device, model_inputs, tokenize
+from hmc_emotion.pretrained import best_device, run_model, tokenize
 from hmc_emotion.storage import cache_dir, digest
 
 _BLOCK_POSTS = 1_024
@@ -66,16 +64,12 @@ class EncoderEmbeddings(PostTransformer):
         return np.concatenate(blocks)
 
     def _embed(self, texts: list[str]) -> Array:
-        def run(tokens: list[Any]) -> Any:
-            inputs = model_inputs(tokens, self.tokenizer_, self.model_.device)
-            with torch.inference_mode(), padding_free(self.model_, all_tokens=True):
-                means = token_mean(
-                    self.model_(**inputs).last_hidden_state, inputs["attention_mask"]
-                )
-                return torch.nn.functional.normalize(means).cpu().numpy()
+        def means(**inputs: Any) -> Any:
+            hidden = self.model_(**inputs).last_hidden_state
+            return torch.nn.functional.normalize(token_mean(hidden, inputs["attention_mask"]))
 
         tokens = tokenize(self.tokenizer_, texts, self.tokenizer_.model_max_length)
-        return in_batches(run, tokens, TOKEN_BUDGET)
+        return run_model(self.model_, self.tokenizer_, tokens, means)
 
     def _cached(self, texts: list[str]) -> Array:
         keys = [xxhash.xxh3_128_digest(text.encode()) for text in texts]

@@ -8,8 +8,8 @@ from hmc_emotion.data.corpora.catalogue import CORPORA
 from hmc_emotion.data.corpora.corpus_files import CorpusFolder
 from hmc_emotion.data.formats.files import InputFile
 from hmc_emotion.errors import UserError
+from hmc_emotion.model_folder import DEFAULT_LEXICON
 
-DEFAULT_LEXICON = "empath"
 MAX_CATEGORIES = 100
 MAX_CATEGORY_WORDS = 10_000  # clustering compares each with each
 _FLAG = re.compile(r"[01](\.0*)?")

@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from hmc_emotion.arrays import Array
+from hmc_emotion.data.masking import with_masking
 from hmc_emotion.errors import UserError, first_line, require_extra
 from hmc_emotion.features.base import PostTransformer
 from hmc_emotion.model_folder import DEFAULT_ENCODER
@@ -33,7 +34,8 @@ class TokenVectors(PostTransformer):
         from hmc_emotion.encoders import Encoder  # needs torch, which a saved model does not
 
         source = Encoder(self.encoder)
-        self.tokenizer_ = source.tokenizer("short", source.max_length(None)).backend_tokenizer
+        tokenizer = source.tokenizer("short", source.max_length(None)).backend_tokenizer
+        self.tokenizer_ = with_masking(tokenizer, "short", cleaning=False)  # see `transform`
         self.table_ = source.bare().get_input_embeddings().weight.detach().numpy()
         return self
 

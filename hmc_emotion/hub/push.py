@@ -4,9 +4,10 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any, Self
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelCard, get_token
 from huggingface_hub.errors import HFValidationError, HTTPError
@@ -75,14 +76,30 @@ def push(
     return Push(url, _sizes(contents))
 
 
-def check_destination(repo_id: str, public: bool, token: str | None, revision: str | None) -> None:
-    """Find out before training that the push will be allowed. This makes the empty repository."""
-    _check_name(repo_id)
-    api = HfApi(token=token)
-    with _explained(repo_id, "Nothing was trained."):
-        repo_id, _ = _open_repository(api, repo_id, public, revision)
-        # A read token gets this far if the repository exists. This call sends no file.
-        api.preupload_lfs_files(repo_id, [CommitOperationAdd(CARD, b"\n")], revision=revision)
+@dataclass(frozen=True)
+class Destination:
+    """Where a run is to be published."""
+
+    repo_id: str
+    public: bool
+    token: str | None = field(repr=False)
+    revision: str | None
+
+    @classmethod
+    def of(cls, folder: Path, repo_id: str | None, *access: Any) -> Self:
+        return cls(repo_id or folder.resolve().name, *access)
+
+    def check(self) -> None:
+        """Find out before training that the push will be allowed. It makes the empty repository."""
+        _check_name(self.repo_id)
+        api, card = HfApi(token=self.token), CommitOperationAdd(CARD, b"\n")
+        with _explained(self.repo_id, "Nothing was trained."):
+            repo_id, _ = _open_repository(api, self.repo_id, self.public, self.revision)
+            # A read token gets this far if the repository exists. This call sends no file.
+            api.preupload_lfs_files(repo_id, [card], revision=self.revision)
+
+    def push(self, model: str | Path, message: str | None = None) -> Push:
+        return push(model, **vars(self), message=message)
 
 
 def _check_name(repo_id: str) -> None:

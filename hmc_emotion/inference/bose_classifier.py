@@ -3,24 +3,22 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from hmc_emotion.arrays import Array
-from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.calibration import log_probabilities
 from hmc_emotion.features import learners
 from hmc_emotion.features.bags import Bag, BagOfEmotions, BagOfWords, tfidf
 from hmc_emotion.features.lexicons import DEFAULT_LEXICON, Lexicon, read_lexicon
 from hmc_emotion.features.sub_emotions import BagOfSubEmotions
 from hmc_emotion.features.word_vectors import FastTextVectors, TokenVectors
-from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.inference.feature_classifier import save_classical
-from hmc_emotion.model_folder import CLASSICAL_WEIGHTS, SETTINGS, TOKENIZER
+from hmc_emotion.inference.classifier import Classifier, Source
+from hmc_emotion.inference.feature_classifier import load_arrays, save_classical
+from hmc_emotion.model_folder import SETTINGS, TOKENIZER
 from hmc_emotion.options import read_yaml
 from hmc_emotion.storage import digest, file_digest
 
@@ -28,16 +26,19 @@ from hmc_emotion.storage import digest, file_digest
 class BoseClassifier(Classifier):
     """Counts add up, so a history is scored as a whole, and can be fed post by post."""
 
-    def __init__(self, config: Mapping[str, Any], arrays: learners.Arrays) -> None:
-        super().__init__(config)
-        self.config, self.arrays = dict(config), arrays
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        arrays: learners.Arrays,
+        source: Source | None = None,
+        bag: Bag | None = None,
+    ) -> None:
+        super().__init__(config, source)
+        self.arrays, self._given_bag = arrays, bag
 
     @classmethod
-    def load(cls, folder: Path, config: Mapping[str, Any]) -> BoseClassifier:
-        try:
-            return cls(config, load_file(folder / CLASSICAL_WEIGHTS))
-        except (OSError, SafetensorError) as error:
-            raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
+    def load(cls, source: Source, config: Mapping[str, Any]) -> Self:
+        return cls(config, load_arrays(source.folder), source)
 
     def save(self, folder: Path) -> None:
         arrays = dict(self.arrays)
@@ -50,11 +51,14 @@ class BoseClassifier(Classifier):
         counts: Array = self.bag.transform(posts).toarray()
         return counts
 
-    def logits(self, counts: Any) -> Array:
+    def logits(self, texts: Sequence[str]) -> Array:
+        return self._weigh(self.bag.transform(texts))
+
+    def _weigh(self, counts: Any) -> Array:
         return learners.logits(self.arrays, tfidf(counts, self.arrays["idf"]))
 
     def from_evidence(self, totals: Any) -> Array:
-        logits = self.logits(totals).astype(float) / self.config["temperature"]
+        logits = self._weigh(totals).astype(float) / self.config["temperature"]
         probabilities: Array = np.exp(log_probabilities(logits, False))
         return probabilities
 
@@ -64,6 +68,8 @@ class BoseClassifier(Classifier):
     @cached_property
     def bag(self) -> Bag:
         """Made when first needed, since it may need one of the user's files."""
+        if self._given_bag:
+            return self._given_bag
         config, bag = self.config, Bag()
         if config["bag"] == "words":
             bag = BagOfWords(config["ngram"]).prepare()
@@ -97,7 +103,7 @@ class BoseClassifier(Classifier):
     def _find(self, setting: str) -> str:
         """The file that the user gave now, or else the one that they gave for training."""
         name = self.config[setting]["name"]
-        if given := self.outside_files.get(setting):
+        if given := self.source and self.source.files.get(setting):
             return str(given)
         if name == DEFAULT_LEXICON:
             return DEFAULT_LEXICON

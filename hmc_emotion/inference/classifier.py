@@ -3,9 +3,11 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import batched
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,8 +16,20 @@ from hmc_emotion.data.formats.cells import NEXT_POST, post_or_history, split_his
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import decide
 from hmc_emotion.model_folder import fingerprint
+from hmc_emotion.run_record import RunRecord
 
 BLOCK_POSTS = 2_048
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a model is loaded from, and with what."""
+
+    folder: Path
+    hub_id: str | None = None
+    files: Mapping[str, Any] = field(default_factory=dict)  # see `OutsideFiles`
+    device: str | None = None
+    model_class: Any = None
 
 
 class Classifier(ABC):
@@ -30,25 +44,53 @@ class Classifier(ABC):
     ```
     """
 
-    folder: Path | None = None  # where it was loaded from
-    source: tuple[str, str | None] | None = None  # MODEL and revision, for another machine
-    outside_files: Mapping[str, Any] = {}  # see `OutsideFiles`
     can_use_gpu = False
+    needs_ids = False  # whether it must be told its posts, with `identify`, before it labels them
     speed_advice = ""  # for a job that will take hours
 
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    def __init__(self, config: Mapping[str, Any], source: Source | None = None) -> None:
         names = {int(position): name for position, name in config["id2label"].items()}
         self.labels: list[str] = [names[position] for position in sorted(names)]
         self.multi_label = config.get("problem_type") == "multi_label_classification"
         self.emotion_labels: list[str] = list(config.get("emotion_labels", ()))
+        self.config, self.source, self.folder = (
+            dict(config),
+            source,
+            source.folder if source else None,
+        )
+
+    @classmethod
+    @abstractmethod
+    def load(cls, source: Source, config: Mapping[str, Any]) -> Self: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write all that `load` needs."""
 
     @abstractmethod
     def _compute(self, texts: Sequence[str]) -> Array:
         """For distinct posts that have text: the labels' probabilities, then the emotions'."""
 
-    def use_metamap(self, files: Sequence[str], posts: Iterable[tuple[str, str]]) -> None:
-        """For a model trained on MetaMap's output: that output for these (id, text) pairs."""
-        raise UserError("This model was not trained on MetaMap's output. Leave out --metamap.")
+    def identify(self, posts: Iterable[tuple[str, str]], files: Mapping[str, Any]) -> None:
+        """Join the outside `files` to these posts, each an id and a text."""
+        raise NotImplementedError
+
+    @property
+    def classes_(self) -> Array:
+        """`labels`, as scikit-learn names them."""
+        return np.array(self.labels)
+
+    @cached_property
+    def record(self) -> RunRecord:
+        return RunRecord.read(self.folder)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+        """Publish the folder that it came from, as `hmc_emotion.push`. Returns its address."""
+        from hmc_emotion.hub.push import push
+
+        if not self.folder:
+            raise UserError("Only a loaded model can be pushed.")
+        return push(self.folder, repo_id, **options).url
 
     def outputs(self, texts: Iterable[Any]) -> Array:
         """One row per post: the probabilities of `labels`, then of `emotion_labels`."""

@@ -7,23 +7,20 @@ from typing import Any
 import numpy as np
 
 from hmc_emotion.arrays import Array
-from hmc_emotion.batching import TOKEN_BUDGET, in_batches
 from hmc_emotion.evaluation.calibration import log_probabilities
 from hmc_emotion.inference.classifier import Classifier
 
 
 class EncoderClassifier(Classifier):
-    token_budget = TOKEN_BUDGET
-
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]: ...
 
     @abstractmethod
-    def _run(self, tokens: list[Any]) -> Array:
-        """One batch's logits: the labels', then the emotions'."""
+    def _run(self, tokens: Sequence[Any]) -> Array:
+        """A row of logits for each list of tokens: the labels', then the emotions'."""
 
     def logits(self, texts: Sequence[str]) -> Array:
-        return in_batches(self._run, self.tokenize(texts), self.token_budget)
+        return self._run(self.tokenize(texts))
 
     def _compute(self, texts: Sequence[str]) -> Array:
         main, emotions = np.split(self.logits(texts).astype(float), [len(self.labels)], axis=1)

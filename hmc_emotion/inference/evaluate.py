@@ -14,8 +14,8 @@ from hmc_emotion.evaluation.scores import decide, report
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import load_posts_for, unseen_posts
 from hmc_emotion.inference.load import load
-from hmc_emotion.inference.streaming import outputs_in_blocks
-from hmc_emotion.notices import count, notice, progress
+from hmc_emotion.inference.streaming import outputs_with_progress
+from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build
 
 
@@ -44,15 +44,6 @@ def evaluate(
 
 def scores_of(posts: Posts, outputs: Array, labels: list[str]) -> dict[str, Any]:
     return report(posts.targets, outputs[:, : len(labels)], labels) | {"unit": posts.unit}
-
-
-def outputs_with_progress(classifier: Classifier, texts: list[str], description: str) -> Array:
-    blocks = []
-    with progress(description, len(texts), "post") as bar:
-        for block in outputs_in_blocks(classifier, iter(texts)):
-            blocks.append(block)
-            bar.update(len(block))
-    return np.concatenate(blocks)
 
 
 def _write_errors(classifier: Classifier, posts: Posts, outputs: Array, path: str | Path) -> None:

@@ -1,8 +1,7 @@
 """`export`: a neural model as ONNX, in int8 as far as its accuracy allows."""
 
-import json
-import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,30 +10,24 @@ from tokenizers import Tokenizer
 
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
-from hmc_emotion.data.seen import ROLES, read_hashes, write_hashes
+from hmc_emotion.data.seen import ROLES, read_hashes
 from hmc_emotion.errors import UserError, require_extra
 from hmc_emotion.evaluation.scores import decide, summary
-from hmc_emotion.hub.cards import write_card
 from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.inference.evaluate import outputs_with_progress
 from hmc_emotion.inference.held_out import inherited_splits, load_posts_for
 from hmc_emotion.inference.load import load
+from hmc_emotion.inference.save import Run, held_out_scores, save
+from hmc_emotion.inference.streaming import outputs_with_progress
 from hmc_emotion.inference.torch_classifier import TorchClassifier
 from hmc_emotion.model_folder import (
-    CONFIG,
-    METRICS,
-    ONNX_WEIGHTS,
     SETTINGS,
     current_metrics,
     stamp,
-    weights_digest,
 )
 from hmc_emotion.notices import notice
 from hmc_emotion.options import build, convert
-from hmc_emotion.output_folder import check_free, claimed, staged
-from hmc_emotion.storage import write_record, write_text
-from hmc_emotion.training.records import credit, public_value
-from hmc_emotion.training.run import Run, held_out_scores
+from hmc_emotion.output_folder import check_free, claimed
+from hmc_emotion.run_record import RunRecord, credit, public_value
 
 MAX_F1_LOSS = 0.005
 Precision = Literal["int8", "fp32"]
@@ -59,20 +52,13 @@ def export(
     from hmc_emotion.inference.onnx_classifier import OnnxClassifier
 
     folder, precision = Path(output_dir), convert("precision", precision, Precision)
+    check_free(folder, overwrite_output_dir, source=model)
     source = load(model, device="cpu")
-    if not isinstance(source, TorchClassifier) or not hasattr(
-        source.tokenizer, "backend_tokenizer"
-    ):
+    if not (isinstance(source, TorchClassifier) and source.folder and source.tokenizer.is_fast):
         raise UserError(
             f"{model} cannot be exported: it must be a neural model with a tokenizer.json, "
             "not yet exported."
         )
-    assert source.folder
-    if folder.exists() and folder.samefile(source.folder):
-        raise UserError(
-            "An export cannot replace the model that it is made from. Choose another --output_dir."
-        )
-    check_free(folder, overwrite_output_dir)
     posts = load_posts_for(source, data, build(DataOptions, options))
     splits = inherited_splits(source, posts)
 
@@ -101,38 +87,22 @@ def export(
 
     check |= {"source": public_value(str(model)), "data": posts.origin.name, "precision": precision}
     check |= {"int8_layers": len(chosen), "layers": len(layers)}
-    run = current_metrics(source.folder).get("run") or {
-        "method": "classifier",
-        "data": [],
-        "base_models": [],
-        "settings": {},
-        "fingerprints": {},
-    }
-    run |= {"export": check, "scored_on": credit(posts.origin, "scores")}
-    metrics = held_out_scores(exported, splits) | {"run": run}
+    # Weights that were changed after their run have no record.
+    record = source.record if current_metrics(source.folder) else RunRecord()
+    record = replace(record, export=check, scored_on=credit(posts.origin, "scores"))
     hashes = {role: read_hashes(source.folder, [role]) for role in ROLES}
     hashes["validation"] = np.union1d(hashes["validation"], splits.validation.keys)
-    with claimed(folder, {"export": precision}, overwrite_output_dir), staged(folder) as staging:
-        (staging / ONNX_WEIGHTS).write_bytes(graph)
-        source.tokenizer.save_pretrained(staging)
-        write_text(staging / CONFIG, json.dumps(config, indent=2))
-        if (source.folder / SETTINGS).exists():
-            shutil.copyfile(source.folder / SETTINGS, staging / SETTINGS)
-        run["fingerprints"]["weights"] = weights_digest(staging)
-        write_hashes(staging, hashes)
-        write_record(staging / METRICS, metrics)
-        write_card(staging)
-    return Run(folder, metrics)
+    scores, kept = held_out_scores(exported, splits), source.folder / SETTINGS
+    settings = kept.read_text("utf-8") if kept.exists() else None
+    with claimed(folder, {"export": precision}, overwrite_output_dir):
+        return save(exported, folder, record, scores, hashes, settings)
 
 
 def _config(source: TorchClassifier) -> dict[str, Any]:
-    config: dict[str, Any] = source.model.config.to_dict()
-    config.pop("auto_map", None)  # an export runs no Python code
-    config.pop("_name_or_path", None)
+    # An export runs no Python code, and names no local path.
+    config = {k: v for k, v in source.config.items() if k not in ("auto_map", "_name_or_path")}
     method = config.get("hmc_emotion", {}).get("method", "baseline")
-    return config | {
-        "hmc_emotion": stamp(method) | {"runtime": "onnx", "max_length": source.max_length}
-    }
+    return config | {"hmc_emotion": stamp(method, "onnx") | {"max_length": source.max_length}}
 
 
 def _int8_choices(layers: dict[str, tuple[int, ...]]) -> Iterator[list[str]]:

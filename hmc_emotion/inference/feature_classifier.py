@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from safetensors import SafetensorError
@@ -17,19 +17,24 @@ from hmc_emotion.features.concepts import MatchedConcepts, MetaMapConcepts
 from hmc_emotion.features.metamap import concepts_by_text
 from hmc_emotion.features.semantic_types import SEMANTIC_TYPES, parse_types
 from hmc_emotion.features.words import HashedTfidf
-from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.model_folder import CLASSICAL_WEIGHTS, CONFIG, TERMS
-from hmc_emotion.storage import write_text
+from hmc_emotion.inference.classifier import Classifier, Source
+from hmc_emotion.model_folder import CLASSICAL_WEIGHTS, CONFIG, TERMS, write_config
+from hmc_emotion.storage import file_digest, write_text
 
 
 class FeatureClassifier(Classifier):
     """`transformers` holds a fitted scikit-learn transformer for each kind of feature."""
 
     def __init__(
-        self, config: Mapping[str, Any], transformers: dict[str, Any], arrays: learners.Arrays
+        self,
+        config: Mapping[str, Any],
+        transformers: dict[str, Any],
+        arrays: learners.Arrays,
+        source: Source | None = None,
     ) -> None:
-        super().__init__(config)
-        self.config, self.transformers, self.arrays = dict(config), transformers, arrays
+        super().__init__(config, source)
+        self.transformers, self.arrays = transformers, arrays
+        self.needs_ids, self._concepts_digest = config["uses_metamap"], ""
 
     def logits(self, texts: Sequence[str]) -> Array:
         features = learners.joined([each.transform(texts) for each in self.transformers.values()])
@@ -41,10 +46,16 @@ class FeatureClassifier(Classifier):
         )
         return probabilities
 
-    def use_metamap(self, files: Sequence[str], posts: Iterable[tuple[str, str]]) -> None:
-        if not self.config["uses_metamap"]:
-            super().use_metamap(files, posts)
-        self.transformers["concepts"] = MetaMapConcepts(concepts_by_text(files, posts))
+    def identify(self, posts: Iterable[tuple[str, str]], files: Mapping[str, Any]) -> None:
+        given = files.get("metamap") or (self.source and self.source.files.get("metamap"))
+        paths = [str(given)] if isinstance(given, str | Path) else given or []
+        self.transformers["concepts"] = MetaMapConcepts(
+            concepts_by_text(paths, posts) if paths else None
+        )
+        self._concepts_digest = file_digest(*map(Path, paths))
+
+    def fingerprint(self) -> str:
+        return super().fingerprint() + self._concepts_digest
 
     def save(self, folder: Path) -> None:
         """With its encoder and its vocabulary, so that the folder needs nothing else."""
@@ -65,25 +76,32 @@ class FeatureClassifier(Classifier):
         save_classical(folder, config, arrays)
 
     @classmethod
-    def load(cls, folder: Path, config: Mapping[str, Any], device: str | None) -> FeatureClassifier:
+    def load(cls, source: Source, config: Mapping[str, Any]) -> Self:
+        folder, arrays = source.folder, load_arrays(source.folder)
+        restore = {
+            "embeddings": lambda: _embeddings(folder, config["encoder_config"], source.device),
+            "concepts": lambda: MetaMapConcepts() if config["uses_metamap"] else _matcher(folder),
+            "tfidf": lambda: _tfidf(arrays.pop("idf")),
+        }
         try:
-            arrays = load_file(folder / CLASSICAL_WEIGHTS)
-            restore = {
-                "embeddings": lambda: _embeddings(folder, config["encoder_config"], device),
-                "concepts": lambda: (
-                    MetaMapConcepts() if config["uses_metamap"] else _matcher(folder)
-                ),
-                "tfidf": lambda: _tfidf(arrays.pop("idf")),
-            }
-            return cls(config, {kind: restore[kind]() for kind in config["features"]}, arrays)
-        except (OSError, KeyError, json.JSONDecodeError, SafetensorError) as error:
+            return cls(
+                config, {kind: restore[kind]() for kind in config["features"]}, arrays, source
+            )
+        except (OSError, KeyError, json.JSONDecodeError) as error:
             raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
+
+
+def load_arrays(folder: Path) -> learners.Arrays:
+    try:
+        return load_file(folder / CLASSICAL_WEIGHTS)
+    except (OSError, SafetensorError) as error:
+        raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
 
 
 def save_classical(folder: Path, config: Mapping[str, Any], arrays: learners.Arrays) -> None:
     contiguous = {name: np.ascontiguousarray(each) for name, each in arrays.items()}
     save_file(contiguous, folder / CLASSICAL_WEIGHTS)
-    write_text(folder / CONFIG, json.dumps(config, indent=2))
+    write_config(folder, config)
 
 
 def _matcher(folder: Path) -> MatchedConcepts:

@@ -5,27 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.intake import load_posts
-from hmc_emotion.data.options import DataOptions, as_tuple
+from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.splits import Splits, split_posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.model_folder import read_metrics
 from hmc_emotion.notices import count, notice
-
-
-def run_record(classifier: Classifier) -> dict[str, Any]:
-    run: dict[str, Any] = (
-        read_metrics(classifier.folder).get("run", {}) if classifier.folder else {}
-    )
-    return run
 
 
 def training_columns(classifier: Classifier) -> DataOptions:
     """The names that the columns had in training, which a user should not have to repeat."""
-    settings = run_record(classifier).get("settings", {})
+    settings = classifier.record.settings
     return DataOptions(
         **{name: settings.get(name) for name in ("text_column", "label_column", "group_column")}
     )
@@ -38,23 +31,20 @@ def load_posts_for(
     columns = replace(columns, text_column=likely_text_column or columns.text_column)
     task: Any = "emotion" if classifier.multi_label else "health"
     posts = load_posts(data, options, task, columns)
-    if options.metamap:
-        classifier.use_metamap(as_tuple(options.metamap), posts.ids_and_texts())
-    if (
-        run_record(classifier).get("settings", {}).get("emotions") == "negative"
-        and posts.multi_label
-    ):
+    if classifier.needs_ids and options.needs_ids:
+        classifier.identify(posts.ids_and_texts(), options.outside_files)
+    if classifier.record.settings.get("emotions") == "negative" and posts.multi_label:
         posts = posts.only_negative()
     return posts.with_labels(classifier.labels)
 
 
 def training_splits(classifier: Classifier, posts: Posts) -> Splits | None:
     """The run's own splits, if `posts` are its data. It needs no hashes, as on the Hub."""
-    run = run_record(classifier)
-    if posts.fingerprint != run.get("fingerprints", {}).get("data"):
+    run = classifier.record
+    if posts.fingerprint != run.fingerprints.get("data"):
         return None
-    splits = split_posts(posts, **run["split"])
-    return splits if splits.fingerprint == run["fingerprints"]["split"] else None
+    splits = split_posts(posts, **run.split)
+    return splits if splits.fingerprint == run.fingerprints["split"] else None
 
 
 def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
@@ -67,7 +57,7 @@ def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
     if 0 < is_test.sum() < total:
         notice(f"{name} has its own splits: scoring its test split.")
         posts = posts.take(is_test)
-    seen = posts.among(read_hashes(classifier.folder, ["train", "validation", "earlier"]))
+    seen = np.isin(roles_in_run(classifier, posts), ["train", "validation"])
     if seen.all():
         raise UserError(
             f"The model was trained or validated on every post of {name}, so a score would say "
@@ -81,19 +71,24 @@ def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
     return posts.take(~seen)
 
 
+def roles_in_run(classifier: Classifier, posts: Posts, splits: Splits | None = None) -> Array:
+    """The split that each post had in the model's run, or an empty name.
+
+    `splits` are the run's own, where known. They stand in for the hashes that a Hub model lacks.
+    """
+    roles = np.full(len(posts), "", dtype=object)
+    for role in ("test", "validation", "train"):
+        stored = read_hashes(classifier.folder, [role, *["earlier"] * (role == "train")])
+        roles[posts.among(splits.parts[role].keys if splits else stored)] = role
+    return roles
+
+
 def inherited_splits(classifier: Classifier, posts: Posts) -> Splits:
     """Splits in which every post that the model's run used keeps the role that it had there."""
     if splits := training_splits(classifier, posts):
         return splits
-    roles = np.full(len(posts), None)
-    for stored, role in (
-        ("test", "test"),
-        ("validation", "validation"),
-        ("earlier", "train"),
-        ("train", "train"),
-    ):
-        roles[posts.among(read_hashes(classifier.folder, [stored]))] = role
-    is_new = np.equal(roles, None)
+    roles = roles_in_run(classifier, posts)
+    is_new = roles == ""
     if is_new.all():
         return split_posts(posts)
     if not {"validation", "test"} <= set(roles):

@@ -1,10 +1,20 @@
 """`load`: any MODEL to a classifier."""
 
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-from hmc_emotion.errors import require_extra
-from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.errors import UserError
+from hmc_emotion.inference.classifier import Classifier, Source
 from hmc_emotion.model_folder import find_model, read_config
+
+# By a configuration's model type or, failing that, its runtime. Each is imported when needed.
+LOADERS = {
+    "hmc-bose": "bose_classifier:BoseClassifier",
+    "hmc-features": "feature_classifier:FeatureClassifier",
+    "onnx": "onnx_classifier:OnnxClassifier",
+    "transformers": "torch_classifier:TorchClassifier",
+}
 
 
 def load(
@@ -14,6 +24,8 @@ def load(
     device: str | None = None,
     lexicon: str | Path | None = None,
     word_vectors: str | Path | None = None,
+    metamap: list[str] | str | Path | None = None,
+    model_class: Any = None,
 ) -> Classifier:
     """Load a model folder or a Hub id. No code that came with the model is run.
 
@@ -22,32 +34,20 @@ def load(
         token: For a private Hub model; by default, the one from `hf auth login`.
         device: Such as `cpu` or `cuda:1`; by default a GPU, if there is one.
         lexicon, word_vectors: For a `bose` model that was trained elsewhere with such a file.
+        metamap: For a `features` model that reads MetaMap's output.
+        model_class: For a model that was trained as a class of your own.
     """
+    files = {"lexicon": lexicon, "word_vectors": word_vectors, "metamap": metamap}
     if isinstance(model, Classifier):
-        return model
-    folder = find_model(model, revision, token)
-    config = read_config(folder)
-    classifier: Classifier
-    runtime = config.get("hmc_emotion", {}).get("runtime")
-    if runtime == "onnx":
-        require_extra("onnx", "onnxruntime")
-        from hmc_emotion.inference.onnx_classifier import OnnxClassifier
-
-        classifier = OnnxClassifier.load(folder, config)
-    elif config.get("model_type") == "hmc-bose":
-        from hmc_emotion.inference.bose_classifier import BoseClassifier
-
-        classifier = BoseClassifier.load(folder, config)
-    elif runtime == "sklearn":
-        from hmc_emotion.inference.feature_classifier import FeatureClassifier
-
-        classifier = FeatureClassifier.load(folder, config, device)
+        classifier = model
     else:
-        from hmc_emotion.inference.torch_classifier import TorchClassifier
-
-        classifier = TorchClassifier.load(folder, device)
-    classifier.folder = folder
-    classifier.outside_files = {"lexicon": lexicon, "word_vectors": word_vectors}
-    is_local = folder == Path(model)
-    classifier.source = (str(folder.resolve()), None) if is_local else (str(model), folder.name)
+        folder = find_model(model, revision, token)
+        config = read_config(folder)
+        runtime = config.get("hmc_emotion", {}).get("runtime", "transformers")
+        loader = LOADERS.get(config.get("model_type", "")) or LOADERS[runtime]
+        hub_id = None if folder == Path(model) else str(model)
+        source = Source(folder, hub_id, files, device, model_class)
+        classifier = resolve_name(f"{__package__}.{loader}").load(source, config)
+    if metamap and not classifier.needs_ids:
+        raise UserError("This model was not trained on MetaMap's output. Leave out --metamap.")
     return classifier

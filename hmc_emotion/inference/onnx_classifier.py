@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import onnxruntime
@@ -13,19 +13,27 @@ from tokenizers import Tokenizer
 from hmc_emotion.arrays import Array
 from hmc_emotion.batching import in_batches
 from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.inference.classifier import Source
 from hmc_emotion.inference.encoder_classifier import EncoderClassifier
-from hmc_emotion.model_folder import ONNX_WEIGHTS, TOKENIZER
+from hmc_emotion.model_folder import ONNX_WEIGHTS, TOKENIZER, write_config
+
+_TOKEN_BUDGET = 256
 
 
 class OnnxClassifier(EncoderClassifier):
     """Each core takes whole batches of equally long posts, small enough to stay in its cache."""
 
-    token_budget = 256
     speed_advice = "`hmc-emotion distill`, then `export`, makes a smaller and faster model."
 
-    def __init__(self, config: Mapping[str, Any], graph: str | bytes, tokenizer: Tokenizer) -> None:
-        super().__init__(config)
-        self._tokenizer = tokenizer
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        graph: Path | bytes,
+        tokenizer: Tokenizer,
+        source: Source | None = None,
+    ) -> None:
+        super().__init__(config, source)
+        self._graph, self._tokenizer = graph, tokenizer
         tokenizer.no_padding()
         tokenizer.enable_truncation(config["hmc_emotion"]["max_length"])
         options = onnxruntime.SessionOptions()
@@ -33,24 +41,30 @@ class OnnxClassifier(EncoderClassifier):
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     @classmethod
-    def load(cls, folder: Path, config: Mapping[str, Any]) -> OnnxClassifier:
+    def load(cls, source: Source, config: Mapping[str, Any]) -> Self:
         try:
-            return cls(
-                config, str(folder / ONNX_WEIGHTS), Tokenizer.from_file(str(folder / TOKENIZER[0]))
-            )
+            tokenizer = Tokenizer.from_file(str(source.folder / TOKENIZER[0]))
+            return cls(config, source.folder / ONNX_WEIGHTS, tokenizer, source)
         except Exception as error:  # the errors of both libraries derive from nothing narrower
-            raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
+            raise UserError(f"Cannot load {source.folder}: {first_line(error)}") from None
+
+    def save(self, folder: Path) -> None:
+        graph = self._graph
+        (folder / ONNX_WEIGHTS).write_bytes(
+            graph if isinstance(graph, bytes) else graph.read_bytes()
+        )
+        self._tokenizer.save(str(folder / TOKENIZER[0]))
+        write_config(folder, self.config)
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
 
-    def logits(self, texts: Sequence[str]) -> Array:
-        with ThreadPoolExecutor(_cores()) as pool:
-            return in_batches(self._run, self.tokenize(texts), self.token_budget, True, pool.map)
+    def _run(self, tokens: Sequence[Any]) -> Array:
+        def run(batch: list[Any]) -> Any:
+            return self._session.run(None, {"input_ids": np.array(batch, dtype=np.int64)})[0]
 
-    def _run(self, tokens: list[Any]) -> Array:
-        logits: Array = self._session.run(None, {"input_ids": np.array(tokens, dtype=np.int64)})[0]
-        return logits
+        with ThreadPoolExecutor(_cores()) as pool:
+            return in_batches(run, tokens, _TOKEN_BUDGET, True, pool.map)
 
 
 def _cores() -> int:

@@ -19,7 +19,7 @@ from hmc_emotion.data.formats.columns import id_column
 from hmc_emotion.data.formats.files import format_suffix
 from hmc_emotion.data.formats.tables import STANDARD_STREAM
 from hmc_emotion.data.formats.writing import check_output, with_added, write_table
-from hmc_emotion.data.options import ReadOptions, as_tuple
+from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.stream import Sources, Stream, open_stream, stream_files, text_column
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
@@ -29,7 +29,7 @@ from hmc_emotion.inference.load import load
 from hmc_emotion.inference.streaming import fill_journal
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build, convert
-from hmc_emotion.storage import digest, file_digest
+from hmc_emotion.storage import digest
 
 
 @dataclass(frozen=True)
@@ -61,19 +61,16 @@ def predict(
     check_output(output, stream_files(posts, read_options))
     classifier = load(model, **read_options.outside_files)
     wanted = [text_column(read_options, training_columns(classifier))]
-    metamap = as_tuple(read_options.metamap)
-    wanted += [id_column(read_options)] if metamap else []
-    if metamap and engine == "ray":
-        raise UserError("--metamap works with --engine local only.")
+    wanted += [id_column(read_options)] * classifier.needs_ids
     with (
         open_stream(posts, read_options, wanted) as stream,
         tempfile.TemporaryDirectory() as scratch,
     ):
         survey = _survey(stream, for_workbook=format_suffix(Path(output)) == ".xlsx")
         beside = Path(scratch, "output") if str(output) == STANDARD_STREAM else Path(output)
-        if metamap:
-            classifier.use_metamap(metamap, stream.ids_and_texts())
-        job = digest(survey.fingerprint, classifier.fingerprint(), file_digest(*map(Path, metamap)))
+        if classifier.needs_ids:
+            classifier.identify(stream.ids_and_texts(), read_options.outside_files)
+        job = digest(survey.fingerprint, classifier.fingerprint())
         with journal_for(beside, job, classifier.outputs([]).shape[1]) as journal:
             texts = chain.from_iterable(chunk.texts() for chunk in stream)
             fill_journal(journal, classifier, texts, survey.rows, engine)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import batched
@@ -17,6 +18,7 @@ from hmc_emotion.inference.load import load
 
 # Posts held in Ray's object store at once, so that memory does not grow with the input.
 _WINDOW_POSTS = 500_000
+_CLUSTER_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 
 
 class Labeller:
@@ -29,8 +31,14 @@ class Labeller:
 
 def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:
     """Blocks of `classifier.outputs`, in order. Ray repeats the block of a worker that dies."""
-    if classifier.source is None:
+    if (source := classifier.source) is None:
         raise UserError("Ray's workers load the model themselves: give a folder or a Hub id.")
+    if classifier.needs_ids:
+        raise UserError("This model joins a file to its posts, and works with --engine local only.")
+    # A Hub model's folder is named after its commit.
+    place = (
+        (source.hub_id, source.folder.name) if source.hub_id else (source.folder.resolve(), None)
+    )
     with _connected() as ray:
         resources = ray.cluster_resources()
         on_gpu = classifier.can_use_gpu and resources.get("GPU", 0) >= 1
@@ -42,8 +50,8 @@ def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Arr
             posts.context.enable_progress_bars = False
             labelled = posts.map_batches(
                 Labeller,
-                fn_constructor_args=(*classifier.source, None if on_gpu else "cpu"),
-                fn_constructor_kwargs=dict(classifier.outside_files),
+                fn_constructor_args=(*place, None if on_gpu else "cpu"),
+                fn_constructor_kwargs={**source.files, "model_class": source.model_class},
                 batch_format="pyarrow",
                 batch_size=None,
                 compute=ray.data.ActorPoolStrategy(
@@ -61,9 +69,10 @@ def _connected() -> Iterator[Any]:
     """The caller's Ray, else the cluster at RAY_ADDRESS, else a private one on loopback."""
     address = os.environ.get("RAY_ADDRESS")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if not address:
+    was_open = "ray" in sys.modules and os.environ.get(_CLUSTER_SWITCH) != "0"
+    if not address and not was_open:
         # Despite its name, this is the switch that keeps Ray on loopback. Ray reads it on import.
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        os.environ[_CLUSTER_SWITCH] = "0"
     require_extra("ray", "ray")
     import ray
     import ray.data
@@ -72,7 +81,7 @@ def _connected() -> Iterator[Any]:
     if ray.is_initialized():
         yield ray
         return
-    if not address and ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+    if not address and was_open:
         raise UserError(
             "Ray was imported before it could be bound to loopback. Call `ray.init` yourself."
         )

@@ -45,6 +45,15 @@ def fill_journal(
                 notice(f"About {seconds / 3600:.0f} hours to go. {classifier.speed_advice}")
 
 
+def outputs_with_progress(classifier: Classifier, texts: list[str], description: str) -> Array:
+    blocks = []
+    with progress(description, len(texts), "post") as bar:
+        for block in outputs_in_blocks(classifier, iter(texts)):
+            blocks.append(block)
+            bar.update(len(block))
+    return np.concatenate(blocks)
+
+
 def outputs_in_blocks(classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:
     remembered: LRUCache[int, bytes] = LRUCache(_REMEMBERED_POSTS)
     return (_outputs(classifier, block, remembered) for block in _blocks_read_ahead(texts))

@@ -1,26 +1,24 @@
 """The exact path: a transformers model in float32, without padding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError
+from hmc_emotion.inference.classifier import Source
 from hmc_emotion.inference.encoder_classifier import EncoderClassifier
-from hmc_emotion.models.padding_free import padding_free
 from hmc_emotion.pretrained import (
     best_device,
     from_folder,
     length_limit,
-    model_inputs,
+    run_model,
     save_pretrained,
     tokenize,
 )
-
-_ACCELERATOR_TOKEN_BUDGET = 32_768
 
 
 class TorchClassifier(EncoderClassifier):
@@ -29,28 +27,35 @@ class TorchClassifier(EncoderClassifier):
         "On a CPU, `hmc-emotion export` is several times faster; `distill` a large model first."
     )
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        super().__init__(model.config.to_dict())
+    def __init__(self, model: Any, tokenizer: Any, source: Source | None = None) -> None:
+        super().__init__(model.config.to_dict(), source)
         self.model, self.tokenizer = model.eval(), tokenizer
         self.max_length = length_limit(model.config, tokenizer)
-        if model.device.type != "cpu":
-            self.token_budget = _ACCELERATOR_TOKEN_BUDGET
 
     @classmethod
-    def load(cls, folder: Path, device: str | None = None) -> TorchClassifier:
+    def load(cls, source: Source, config: Mapping[str, Any]) -> Self:
+        folder = source.folder
         model, report = from_folder(
-            AutoModelForSequenceClassification,
+            source.model_class or AutoModelForSequenceClassification,
             folder,
             use_safetensors=True,
             dtype=torch.float32,
             output_loading_info=True,
         )
-        if report["missing_keys"]:
+        if report["missing_keys"] and "hmc_emotion" not in config:
             raise UserError(
                 f"{folder} is not a trained classifier: it lacks {min(report['missing_keys'])}. "
                 "To train one from an encoder, use `hmc-emotion train --encoder`."
             )
-        return cls(model.to(device or best_device()), from_folder(AutoTokenizer, folder))
+        # Another class could take the same weights, and give other answers.
+        (saved_as,) = config.get("architectures") or [type(model).__name__]
+        if report["missing_keys"] or ("hmc_emotion" in config and saved_as != type(model).__name__):
+            raise UserError(
+                f"{folder} holds a {saved_as}, which {type(model).__name__} cannot stand in for. "
+                f"In Python, give `hmc_emotion.load(…, model_class={saved_as})` as the model."
+            )
+        tokenizer = from_folder(AutoTokenizer, folder)
+        return cls(model.to(source.device or best_device()), tokenizer, source)
 
     def save(self, folder: Path) -> None:
         save_pretrained(self.model, self.tokenizer, folder)
@@ -58,10 +63,10 @@ class TorchClassifier(EncoderClassifier):
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return tokenize(self.tokenizer, texts, self.max_length)
 
-    def _run(self, tokens: list[Any]) -> Array:
-        with torch.inference_mode(), padding_free(self.model):
-            output = self.model(**model_inputs(tokens, self.tokenizer, self.model.device))
-            return joined_logits(output).cpu().numpy()
+    def _run(self, tokens: Sequence[Any]) -> Array:
+        return run_model(
+            self.model, self.tokenizer, tokens, lambda **batch: joined_logits(self.model(**batch))
+        )
 
 
 def joined_logits(output: Any) -> torch.Tensor:

@@ -1,128 +1,111 @@
 """The method `bose`: a bag of sub-emotions, tf-idf, χ² selection and a linear SVM."""
 
 import copy
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import numpy as np
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.feature_selection import chi2
+from annotated_types import Ge, Le
 
 from hmc_emotion.data.corpora.catalogue import CORPORA
 from hmc_emotion.errors import UserError
-from hmc_emotion.features.bags import Bag, BagOfEmotions, BagOfWords, tfidf
-from hmc_emotion.features.lexicons import DEFAULT_LEXICON, Lexicon, read_lexicon
-from hmc_emotion.features.sub_emotions import BagOfSubEmotions
-from hmc_emotion.features.word_vectors import FastTextVectors, TokenVectors
-from hmc_emotion.inference.bose_classifier import BoseClassifier
-from hmc_emotion.model_folder import DEFAULT_ENCODER, stamp
+from hmc_emotion.model_folder import DEFAULT_ENCODER, DEFAULT_LEXICON
+from hmc_emotion.options import option
+from hmc_emotion.run_record import public_value
 from hmc_emotion.storage import digest, file_digest
-from hmc_emotion.training.classical import calibrated, learn, without_trainer_settings
-from hmc_emotion.training.heads import task_config
-from hmc_emotion.training.method import Fitted, Job, Method
-from hmc_emotion.training.records import public_value
+from hmc_emotion.training.classical import ClassicalMethod, ClassicalOptions
+from hmc_emotion.training.method import Fitted
+
+if TYPE_CHECKING:
+    from hmc_emotion.features.bags import Bag
 
 _SVM_STRENGTH = 3  # a few hundred users and thousands of n-grams need a smooth SVM
-_NEEDS = {
-    "sub_emotions": {"lexicon", "encoder", "word_vectors"},
-    "emotions": {"lexicon"},
-    "words": set(),
-}
+_FILES = {"sub_emotions": ("lexicon", "word_vectors"), "emotions": ("lexicon",), "words": ()}
 
 
-def _prepare(job: Job) -> Job:
-    job = without_trainer_settings(job)
-    settings, needs, inputs = job.settings, _NEEDS[job.settings.bag], {}
-    for name in sorted(_NEEDS["sub_emotions"] - needs):
-        # A study gives its encoder to all its methods.
-        if name != "encoder" and getattr(settings, name):
-            raise UserError(f"--{name} does not apply to --bag {settings.bag}.")
-    job = replace(job, settings=replace(settings, encoder=None))
-    if "lexicon" in needs:
-        inputs["lexicon"] = digest(_lexicon(job))
-    if path := settings.word_vectors:
-        inputs["word_vectors"] = job.shelf.get(("checksum", path), lambda: file_digest(Path(path)))
-    elif "encoder" in needs:
-        encoder = job.shelf.encoder(settings.encoder or DEFAULT_ENCODER)
-        job = replace(job, settings=replace(settings, encoder=encoder.name), encoder=encoder)
-    return replace(job, other_inputs=inputs).without_posts_seen_earlier()
+@dataclass(frozen=True, kw_only=True)
+class BoseOptions(ClassicalOptions):
+    bag: Literal["sub_emotions", "emotions", "words"] = option(
+        "sub_emotions", "bose: what stands for a word; the last two are the paper's baselines"
+    )
+    ngram: Annotated[int, Ge(1), Le(3)] = option(2, "bose: the longest n-grams")
+    selected_features: Annotated[int, Ge(1), Le(100_000)] = option(
+        10_000, "bose: how many n-grams chi-squared selects"
+    )
 
 
-def _lexicon(job: Job) -> Lexicon:
-    source = job.settings.lexicon or DEFAULT_LEXICON
-    return job.shelf.get(("lexicon", source), lambda: read_lexicon(source))
+class Bose(ClassicalMethod):
+    """a linear SVM on n-grams of sub-emotions, emotions or hashed words"""
 
+    options: BoseOptions
+    citation = "Aragón, López-Monroy and Montes-y-Gómez. Bag of Sub-Emotions, at eRisk 2019."
+    reads = ("lexicon", "word_vectors")
 
-def _bag(job: Job) -> Bag:
-    """A copy of the prepared bag: runs share its clusters and its memory of words."""
-    settings = job.settings
+    def prepare(self) -> None:
+        from hmc_emotion.features.lexicons import read_lexicon
 
-    def prepare() -> Bag:
-        if settings.bag == "words":
-            return BagOfWords().prepare()
-        if settings.bag == "emotions":
-            return BagOfEmotions(_lexicon(job)).prepare()
-        vectors = (
-            FastTextVectors(settings.word_vectors)
-            if settings.word_vectors
-            else TokenVectors(str(settings.encoder))
+        super().prepare()
+        bag, encoder, files = self.options.bag, None, self.settings.outside_files
+        for name in (name for name in self.reads if files[name] and name not in _FILES[bag]):
+            raise UserError(f"--{name} does not apply to --bag {bag}.")
+        if bag != "words":
+            source = files["lexicon"] or DEFAULT_LEXICON
+            self.lexicon = self.shelf.get(("lexicon", source), lambda: read_lexicon(source))
+            self.other_inputs["lexicon"] = digest(self.lexicon)
+        if path := files["word_vectors"]:
+            checksum = self.shelf.get(("checksum", path), lambda: file_digest(Path(path)))
+            self.other_inputs["word_vectors"] = checksum
+        elif bag == "sub_emotions":
+            encoder = self.start_from(self.options.encoder or DEFAULT_ENCODER).name
+        self.settle(encoder=encoder)
+
+    def space(self, paper: bool) -> dict[str, Any]:
+        selected = {"low": 300, "high": 30_000, "log": True}
+        return super().space(paper) | {
+            "selected_features": selected,
+            "ngram": {"low": 1, "high": 3},
+        }
+
+    def fit(self, folder: Path) -> Fitted:
+        from hmc_emotion.inference.bose_classifier import BoseClassifier
+
+        options, train = self.options, self.splits.train
+        # A copy: runs share the clusters and the memory of words.
+        key = ("bag", options.bag, options.encoder, self.other_inputs)
+        bag = copy.copy(self.shelf.get(key, self._prepared_bag)).set_params(ngram=options.ngram)
+        features, idf = bag.select(train.texts, train.targets, options.selected_features)
+        arrays = self.learn("svm", {"ngrams": features}, train, _SVM_STRENGTH)
+        arrays |= {"codes": bag.codes_, "idf": idf}
+        if options.bag == "sub_emotions":
+            arrays |= {"centre": bag.centre_, "centroids": bag.centroids_}
+
+        files = self.settings.outside_files
+        outside = {
+            setting: {"name": public_value(files[setting] or DEFAULT_LEXICON), "checksum": checksum}
+            for setting, checksum in self.other_inputs.items()
+        }
+        symbols = getattr(bag, "names_", [])
+        config = self.config(bag=options.bag, ngram=options.ngram, symbols=symbols, **outside)
+        facts = {"other_sources": [_credit(name, each["name"]) for name, each in outside.items()]}
+        return self.calibrated(
+            BoseClassifier(config, arrays, bag=bag), self.splits.validation, facts
         )
-        return BagOfSubEmotions(_lexicon(job), vectors).prepare()
 
-    key = ("bag", settings.bag, settings.encoder, job.other_inputs)
-    bag: Bag = copy.copy(job.shelf.get(key, prepare)).set_params(ngram=settings.ngram)
-    return bag
+    def _prepared_bag(self) -> Bag:
+        from hmc_emotion.features.bags import BagOfEmotions, BagOfWords
+        from hmc_emotion.features.sub_emotions import BagOfSubEmotions
+        from hmc_emotion.features.word_vectors import FastTextVectors, TokenVectors
 
-
-def _fit(job: Job, folder: Path) -> Fitted:
-    settings, train, validation = job.settings, job.splits.train, job.splits.validation
-    bag = _bag(job).learn(train.texts)
-    counts = bag.transform(train.texts)
-    idf = TfidfTransformer().fit(counts).idf_.astype(np.float32)
-    dependence, _ = chi2(tfidf(counts, idf), train.targets)
-    chosen = np.sort(np.argsort(-dependence, kind="stable")[: settings.selected_features])
-    bag.codes_, idf = bag.codes_[chosen], idf[chosen]
-    # Scaled again, so that a history's state is the counts of the chosen n-grams alone.
-    arrays = learn(job, "svm", {"ngrams": tfidf(counts[:, chosen], idf)}, train, _SVM_STRENGTH)
-    arrays |= {"codes": bag.codes_, "idf": idf}
-    if isinstance(bag, BagOfSubEmotions):
-        arrays |= {"centre": bag.centre_, "centroids": bag.centroids_}
-
-    names = {"lexicon": settings.lexicon or DEFAULT_LEXICON, "word_vectors": settings.word_vectors}
-    outside = {
-        setting: {"name": public_value(names[setting]), "checksum": checksum}
-        for setting, checksum in job.other_inputs.items()
-    }
-    config = {
-        "model_type": "hmc-bose",
-        "hmc_emotion": stamp("bose") | {"runtime": "sklearn"},
-        **task_config(train.label_names, multi_label=False),
-        "bag": settings.bag,
-        "ngram": settings.ngram,
-        "symbols": getattr(bag, "names_", []),
-        **outside,
-    }
-    classifier = BoseClassifier(config, arrays)
-    classifier.bag = bag
-    logits = classifier.logits(bag.transform(validation.texts))
-    sources = [_credit(setting, each["name"]) for setting, each in outside.items()]
-    return calibrated(job, classifier, logits, validation, {"other_sources": sources})
+        if self.options.bag == "words":
+            return BagOfWords().prepare()
+        if self.options.bag == "emotions":
+            return BagOfEmotions(self.lexicon).prepare()
+        path = self.settings.word_vectors
+        vectors = FastTextVectors(path) if path else TokenVectors(str(self.options.encoder))
+        return BagOfSubEmotions(self.lexicon, vectors).prepare()
 
 
 def _credit(setting: str, name: str) -> dict[str, Any]:
     known = CORPORA[name] if name == DEFAULT_LEXICON else None
     facts = {each: getattr(known, each, None) for each in ("terms", "licence", "citation")}
     return {"name": name, "role": setting.replace("_", " "), **facts}
-
-
-BOSE = Method(
-    about="a linear SVM on n-grams of sub-emotions, emotions or hashed words",
-    citation="Aragón, López-Monroy and Montes-y-Gómez. Bag of Sub-Emotions, at eRisk 2019.",
-    prepare=_prepare,
-    fit=_fit,
-    uses=frozenset(
-        {"encoder", "class_weights", "regularization"}
-        | {"bag", "lexicon", "word_vectors", "ngram", "selected_features"}
-    ),
-)

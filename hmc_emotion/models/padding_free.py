@@ -33,13 +33,13 @@ def supported_encoders(model: nn.Module) -> list[Any]:
 
 
 @contextmanager
-def padding_free(model: Any, all_tokens: bool = False) -> Iterator[None]:
+def padding_free(model: Any) -> Iterator[None]:
     """Inside this block a classifier takes padded batches as ever, but computes no padding.
 
-    The last layer computes the first token alone, unless the head or the caller needs `all_tokens`.
+    The last layer computes the first token alone where the head is known to read no other.
     Encoders of other architectures keep their padding. In inference mode, all get faster kernels.
     """
-    with _swapped(_encoder_forwards(model, _packed_forward, all_tokens) | _fast_linears(model)):
+    with _swapped(_encoder_forwards(model, _packed_forward) | _fast_linears(model)):
         yield
 
 
@@ -62,10 +62,15 @@ def _swapped(forwards: Forwards) -> Iterator[None]:
             vars(module).pop("forward", None)  # another thread may have been first
 
 
-def _encoder_forwards(
-    model: Any, forward: Callable[..., Any], all_tokens: bool = False
-) -> Forwards:
-    first_only = not all_tokens and getattr(model.config, "pooling", None) != "mean"
+def is_known_classifier(model: Any) -> bool:
+    """One of transformers' or ours, whose head and loss are therefore the usual ones."""
+    kind = type(model)
+    is_known = kind.__module__.startswith(("transformers.", "hmc_emotion."))
+    return is_known and kind.__name__.endswith(("ForSequenceClassification", "MultiTaskBert"))
+
+
+def _encoder_forwards(model: Any, forward: Callable[..., Any]) -> Forwards:
+    first_only = is_known_classifier(model) and getattr(model.config, "pooling", None) != "mean"
     return {encoder: partial(forward, encoder, first_only) for encoder in supported_encoders(model)}
 
 
@@ -85,15 +90,28 @@ def _linear(layer: nn.Linear, rows: Tensor) -> Any:
 def _packed_forward(
     encoder: Any,
     first_only: bool,
-    input_ids: Tensor,
+    input_ids: Tensor | None = None,
     attention_mask: Tensor | None = None,
+    *others: Any,
     **kwargs: Any,
 ) -> Any:
+    stock = partial(type(encoder).forward, encoder, input_ids, attention_mask, *others, **kwargs)
+    if input_ids is None or others:
+        return stock()
     mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
     has_other_inputs = any(isinstance(value, Tensor) and value.any() for value in kwargs.values())
+    wants_layers = any(
+        kwargs.get(name) or getattr(encoder.config, name)
+        for name in ("output_hidden_states", "output_attentions")
+    )
     is_right_padded = mask[:, 0].all() and (mask[:, 1:] <= mask[:, :-1]).all()
-    if has_other_inputs or not is_right_padded or encoder.is_activation_checkpointing:
-        return type(encoder).forward(encoder, input_ids, attention_mask=attention_mask, **kwargs)
+    if (
+        has_other_inputs
+        or wants_layers
+        or not is_right_padded
+        or encoder.is_activation_checkpointing
+    ):
+        return stock()
     packing = Packing(mask)
     positions = packing.pack(_position_ids(encoder.embeddings, input_ids))
     hidden = encoder.embeddings(packing.pack(input_ids)[None], position_ids=positions[None])[0]

@@ -15,9 +15,9 @@ from hmc_emotion.data.stream import Sources, open_stream, stream_files
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.moments import Moments
 from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.inference.evaluate import outputs_with_progress
 from hmc_emotion.inference.held_out import load_posts_for, unseen_posts
 from hmc_emotion.inference.load import load
+from hmc_emotion.inference.streaming import outputs_with_progress
 from hmc_emotion.model_folder import current_metrics
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build

@@ -14,6 +14,7 @@ from transformers import TrainerCallback
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import notice, progress
+from hmc_emotion.output_folder import checkpoints
 from hmc_emotion.storage import replacing
 
 # Written last, so it also marks a checkpoint as whole.
@@ -45,19 +46,21 @@ class Progress(TrainerCallback):
             )
 
     def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        if "loss" in kwargs["logs"] and not args.disable_tqdm:
+        if "loss" in kwargs["logs"] and not (args.disable_tqdm or args.report_to):
             notice(f"Step {state.global_step:,}: training loss {kwargs['logs']['loss']:.3f}")
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.close()
 
 
-class ExactResume(TrainerCallback):
+class SeedEachStep(TrainerCallback):
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         # Dropout then depends on the step alone, not on what else has drawn random numbers.
         entropy = np.random.SeedSequence([args.seed, state.global_step, args.process_index])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
 
+
+class SaveEachEpoch(TrainerCallback):
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         # Saved now, a checkpoint would resume past the evaluation that ends its epoch.
         if float(state.epoch).is_integer() or control.should_training_stop:
@@ -119,14 +122,6 @@ class Report(TrainerCallback):
         self.validations += 1
         if state.global_step < state.max_steps:
             self.listener(self.validations, kwargs["metrics"]["eval_macro_f1"])
-
-
-def checkpoints(folder: Path) -> list[Path]:
-    """Oldest first."""
-    numbered = [
-        path for path in folder.glob("checkpoint-*") if path.name.partition("-")[2].isdigit()
-    ]
-    return sorted(numbered, key=lambda path: int(path.name.partition("-")[2]))
 
 
 def last_whole_checkpoint(folder: Path) -> Path | None:

@@ -1,61 +1,81 @@
-"""What the methods that need no Trainer share: their settings, learning and calibration."""
+"""The base of the methods that need no Trainer: fixed features, and a classical classifier."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
+from annotated_types import Gt
 
-from hmc_emotion.arrays import Array
-from hmc_emotion.data.posts import Posts
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.calibration import fit_temperature
-from hmc_emotion.evaluation.scores import summary
-from hmc_emotion.features.learners import LEARNERS, Arrays, Examples
-from hmc_emotion.notices import notice
-from hmc_emotion.pretrained import best_device
-from hmc_emotion.training import hardware
-from hmc_emotion.training.method import Fitted, Job
+from hmc_emotion.options import option, option_names
+from hmc_emotion.training.method import Fitted, Method
+from hmc_emotion.training.neural import EncoderOptions
+from hmc_emotion.training.settings import Settings
+
+if TYPE_CHECKING:
+    from hmc_emotion.arrays import Array
+    from hmc_emotion.data.posts import Posts
 
 
-def without_trainer_settings(job: Job) -> Job:
-    settings = job.settings
-    if absent := [name for name, rows in job.splits.train.label_counts().items() if not rows]:
-        raise UserError(f"{job.posts.origin.name} has no training post labelled {absent[0]!r}.")
-    ignored = sorted(settings.trainer.keys() & settings.given.keys() - {"seed", "hub_revision"})
-    if ignored:
-        notice(f"Not used by this {settings.method} run: --{', --'.join(ignored)}.")
-    settled = replace(
-        settings,
-        class_weights=settings.class_weights is not False,
-        trainer={"seed": settings.trainer.get("seed", 42)},
-        given={name: value for name, value in settings.given.items() if name not in ignored},
+@dataclass(frozen=True, kw_only=True)
+class ClassicalOptions(EncoderOptions):
+    regularization: Annotated[float, Gt(0)] = option(
+        1.0, "features, bose: more gives a smoother classifier"
     )
-    return replace(job, settings=settled)
 
 
-def learn(
-    job: Job, learner: str, blocks: Mapping[str, Any], posts: Posts, strength: float = 1
-) -> Arrays:
-    settings, weights = job.settings, np.ones(len(posts))
-    if settings.class_weights:
-        weights = compute_sample_weight("balanced", posts.targets)
-    examples = Examples(blocks, posts.targets, weights)
-    return LEARNERS[learner](examples, strength * settings.regularization, settings.trainer["seed"])
+class ClassicalMethod(Method):
+    options: ClassicalOptions
+    presets = {"best": {"encoder": None, "max_length": None}}  # that was chosen for fine-tuning
 
+    @classmethod
+    def unused(cls, options: Any, given: Collection[str]) -> set[str]:
+        from transformers import TrainingArguments
 
-def calibrated(
-    job: Job, classifier: Any, logits: Array, posts: Posts, facts: dict[str, Any]
-) -> Fitted:
-    """With the temperature that suits these logits of the validation `posts`."""
-    temperature = classifier.config["temperature"] = fit_temperature(logits, posts.targets)
-    validation = job.splits.validation
-    predictions = (logits if posts is validation else classifier.outputs(validation.texts)).argmax(
-        1
-    )
-    score = summary(validation.targets, predictions, len(classifier.labels))["macro_f1"]
-    machine = {"hardware": hardware.describe(best_device()), "processes": 1}
-    return Fitted(
-        classifier, classifier.save, score, {"temperature": temperature, **machine, **facts}
-    )
+        trainers = {each.name for each in fields(TrainingArguments)}
+        return trainers - {"seed", "hub_revision", *option_names(Settings)}
+
+    def prepare(self) -> None:
+        if absent := [name for name, rows in self.splits.train.label_counts().items() if not rows]:
+            raise UserError(
+                f"{self.posts.origin.name} has no training post labelled {absent[0]!r}."
+            )
+        for name in self.settings.code.given:
+            raise UserError(f"{self.name} has no Trainer, so it cannot take {name}.")
+        self.trainer = {"seed": self.trainer.get("seed", 42)}
+        self.settle(class_weights=self.options.class_weights is not False)
+
+    def space(self, paper: bool) -> dict[str, Any]:
+        return {"regularization": {"low": 0.01, "high": 100, "log": True}}
+
+    def learn(
+        self, learner: str, blocks: Mapping[str, Any], posts: Posts, strength: float = 1
+    ) -> dict[str, Array]:
+        from sklearn.utils.class_weight import compute_sample_weight
+
+        from hmc_emotion.features.learners import LEARNERS, Examples
+
+        balance = "balanced" if self.options.class_weights else None
+        examples = Examples(blocks, posts.targets, compute_sample_weight(balance, posts.targets))
+        strength *= self.options.regularization
+        return LEARNERS[learner](examples, strength, self.trainer["seed"])
+
+    def config(self, **entries: Any) -> dict[str, Any]:
+        from hmc_emotion.model_folder import stamp, task_config
+
+        kind = {"model_type": f"hmc-{self.name}", "hmc_emotion": stamp(self.name, "sklearn")}
+        return kind | task_config(self.posts.label_names, multi_label=False) | entries
+
+    def calibrated(self, classifier: Any, posts: Posts, facts: dict[str, Any]) -> Fitted:
+        """With the temperature that suits these validation `posts`, or their users' histories."""
+        from hmc_emotion.evaluation.calibration import fit_temperature
+        from hmc_emotion.evaluation.scores import summary
+        from hmc_emotion.pretrained import best_device
+        from hmc_emotion.training.hardware import describe
+
+        logits, validation = classifier.logits(posts.texts), self.splits.validation
+        temperature = classifier.config["temperature"] = fit_temperature(logits, posts.targets)
+        outputs = logits if posts is validation else classifier.outputs(validation.texts)
+        score = summary(validation.targets, outputs.argmax(1), len(classifier.labels))["macro_f1"]
+        machine = {"hardware": describe(best_device()), "processes": 1}
+        return Fitted(classifier, score, {"temperature": temperature, **machine, **facts})

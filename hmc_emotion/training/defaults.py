@@ -8,11 +8,24 @@ from typing import Any
 from transformers import TrainingArguments
 
 from hmc_emotion.errors import UserError, first_line
-from hmc_emotion.training.hardware import has_fast_bf16, process_count, training_device
+from hmc_emotion.pretrained import best_device
+from hmc_emotion.processes import process_count
+from hmc_emotion.training.hardware import has_fast_bf16
+from hmc_emotion.training.trackers import check_trackers, tracker_names
 
 _SMALL_DATA_POSTS = 5_000
 _MIN_STEPS = 200
 _MAX_EPOCHS = 10
+# Values that a run cannot honour, and what it does in their place.
+_REFUSED = {
+    "resume_from_checkpoint": "the same command resumes by itself",
+    "save_only_model": "a checkpoint must be enough to resume from",
+    "prediction_loss_only": "each validation computes macro-F1",
+    "batch_eval_metrics": "macro-F1 is computed over all validation posts at once",
+    "label_names": "give --label_column",
+    "hub_strategy": "the finished model is pushed, once",
+    "hub_always_push": "the finished model is pushed, once",
+}
 
 
 def schedule(given: Mapping[str, Any], posts: int, hidden_size: int, epochs: int) -> dict[str, Any]:
@@ -37,7 +50,9 @@ def schedule(given: Mapping[str, Any], posts: int, hidden_size: int, epochs: int
 def training_arguments(
     settings: Mapping[str, Any], output_dir: str | Path, padding_free: bool
 ) -> TrainingArguments:
-    device = training_device(settings.get("use_cpu"))
+    for name in (name for name in _REFUSED if settings.get(name) not in (None, False, "end")):
+        raise UserError(f"Leave out --{name}: {_REFUSED[name]}.")
+    device = best_device(settings.get("use_cpu"))
     values = {
         "use_cpu": device.type == "cpu",
         "bf16": has_fast_bf16(device) and not settings.get("fp16"),
@@ -48,6 +63,7 @@ def training_arguments(
         "metric_for_best_model": "macro_f1",
         "save_total_limit": 2,
         "disable_tqdm": False,
+        "logging_steps": 10 if tracker_names(settings) else 500,
         **settings,
         "output_dir": str(output_dir),
         "remove_unused_columns": False,
@@ -55,6 +71,9 @@ def training_arguments(
         "load_best_model_at_end": False,
     }
     try:
+        check_trackers(settings)
         return TrainingArguments(**values)
+    except UserError:
+        raise
     except (ValueError, ImportError) as error:
         raise UserError(f"The training settings do not fit together: {first_line(error)}") from None

@@ -2,7 +2,6 @@
 
 import heapq
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,41 +10,32 @@ import numpy as np
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.data.seen import Keys, read_hashes
 from hmc_emotion.data.stream import Sources, open_stream, text_column
 from hmc_emotion.encoders import Checkpoint
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import decide, summary
-from hmc_emotion.experiments.train import check_hub, publish, required_output_dir
-from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.inference.held_out import (
-    inherited_splits,
-    load_posts_for,
-    run_record,
-    training_columns,
-)
+from hmc_emotion.inference.held_out import inherited_splits, load_posts_for, training_columns
 from hmc_emotion.inference.journal import journal_for
 from hmc_emotion.inference.load import load
+from hmc_emotion.inference.save import Run
 from hmc_emotion.inference.streaming import fill_journal
 from hmc_emotion.models import MultiTaskBert
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import convert
 from hmc_emotion.output_folder import check_free
+from hmc_emotion.processes import process_count
+from hmc_emotion.run_record import public_value
 from hmc_emotion.storage import digest
-from hmc_emotion.training.fine_tuning import fine_tune, tokens_for, with_encoder
-from hmc_emotion.training.hardware import process_count
-from hmc_emotion.training.method import Fitted, Job, Method
-from hmc_emotion.training.methods import BASELINE
-from hmc_emotion.training.records import public_value
-from hmc_emotion.training.run import Run, execute
-from hmc_emotion.training.settings import METHOD_SPECIFIC, Count, Settings, make_settings
-from hmc_emotion.training.shelf import Shelf
+from hmc_emotion.training.method import Fitted
+from hmc_emotion.training.neural import NeuralMethod
+from hmc_emotion.training.run import run
+from hmc_emotion.training.settings import SPLITTING, Count, Settings, make_settings
 
 # Softening shows the student what the teacher thinks of the other labels. Calibration undoes it.
 _SOFTENING = 2.0
-_USES = BASELINE.uses - {"class_weights"}
-_TEACHER_DECIDES = {"preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test"}
 
 
 def distill(
@@ -65,66 +55,88 @@ def distill(
         unlabelled_posts: How many of them to sample.
         values: As for `train`.
     """
-    settings = make_settings("distill", {"data": data, "output_dir": output_dir, **values}, config)
-    for name in sorted(METHOD_SPECIFIC - _USES - settings.outside_files.keys() | _TEACHER_DECIDES):
-        value, default = getattr(settings, name), getattr(Settings, name)
-        if type(value) is not type(default) or value != default:
-            raise UserError(f"--{name} does not apply to `distill`.")
+    settings = make_settings(Distill, {"data": data, "output_dir": output_dir, **values}, config)
+    refused = [name for name in SPLITTING if getattr(settings, name) != getattr(Settings, name)]
+    refused += ["class_weights"] * bool(settings.options.class_weights)
+    refused += ["compute_loss_func"] * bool(settings.code.compute_loss_func)
+    if refused:
+        raise UserError(f"--{min(refused)} does not apply to `distill`.")
     if settings.data is None or process_count() > 1:
         raise UserError("`distill` needs --data, and runs in one process.")
-    folder, teacher = required_output_dir(settings), load(model, **settings.outside_files)
-    if teacher.folder and folder.exists() and folder.samefile(teacher.folder):
-        raise UserError("A student cannot replace its teacher. Choose another --output_dir.")
-    check_free(folder, settings.overwrite_output_dir)
-    posts = load_posts_for(teacher, settings.data, settings)
-    splits, columns = inherited_splits(teacher, posts), training_columns(teacher)
+    check_free(settings.folder, settings.overwrite_output_dir, source=model)
+    return run(
+        Distill(settings, model, unlabelled, convert("unlabelled_posts", unlabelled_posts, Count))
+    )
 
-    extra: list[str] = []
-    if unlabelled:
-        held_out = read_hashes(teacher.folder, ["validation", "test"])
-        reading = ReadOptions(
-            encoding=settings.encoding, delimiter=settings.delimiter, quoting=settings.quoting
+
+class Distill(NeuralMethod):
+    """a small encoder trained on a larger model's probabilities"""
+
+    citation = "Hinton, Vinyals and Dean (2015). Distilling the Knowledge in a Neural Network."
+
+    def __init__(
+        self, settings: Settings, model: str | Path, unlabelled: Sources | None, sample_size: int
+    ) -> None:
+        teacher = self.teacher = load(model, **settings.outside_files)
+        posts, columns = load_posts_for(teacher, settings.data, settings), training_columns(teacher)
+        splits = inherited_splits(teacher, posts)
+        self.extra: list[str] = []
+        if unlabelled:
+            held_out = read_hashes(teacher.folder, ["validation", "test"])
+            reading = ReadOptions(
+                encoding=settings.encoding, delimiter=settings.delimiter, quoting=settings.quoting
+            )
+            named = columns if settings.text_column is None else settings
+            known = np.concatenate([posts.keys, held_out])
+            self.extra = _sample(unlabelled, reading, named, sample_size, known)
+        labelled = count(len(splits.train), "labelled post")
+        notice(f"Distilling on {labelled} and {len(self.extra):,} unlabelled.")
+
+        # The student reads and splits the data as its teacher did, and records so for `evaluate`.
+        given = {name: value for name, value in vars(columns).items() if value} | {**settings.given}
+        super().__init__(replace(settings, given=given), splits=splits)
+        self.posts, self.split = posts, teacher.record.split or settings.split
+        self.checkpoints["teacher"] = Checkpoint(model)
+        self.other_inputs["unlabelled"] = digest(self.extra)
+        paths = [unlabelled] if isinstance(unlabelled, str | Path) else unlabelled or []
+        self.facts = {"teacher": public_value(str(model)), "unlabelled_posts": len(self.extra)}
+        self.facts["unlabelled"] = [Path(path).absolute().name for path in paths]
+
+    def training_texts(self) -> list[str]:
+        return [*super().training_texts(), *self.extra]
+
+    def fit(self, folder: Path) -> Fitted:
+        teacher, validation, labels = self.teacher, self.splits.validation, len(self.teacher.labels)
+        asked, width = [*self.training_texts(), *validation.texts], teacher.outputs([]).shape[1]
+        # The journal outlives a kill, so the teacher runs once however often training is resumed.
+        with journal_for(folder / "teacher", digest(self.fingerprints), width) as journal:
+            fill_journal(journal, teacher, asked, len(asked))
+            self.answers, on_validation = np.split(journal.read(0, len(asked)), [-len(validation)])
+            fitted = super().fit(folder)
+        predictions = decide(on_validation[:, :labels], validation.multi_label)
+        score = summary(validation.targets, predictions, labels)["macro_f1"]
+        notice(
+            f"Validation macro-F1: teacher {score:.3f}, student {fitted.validation_macro_f1:.3f}."
         )
-        named = columns if settings.text_column is None else settings
-        size = convert("unlabelled_posts", unlabelled_posts, Count)
-        extra = _sample(unlabelled, reading, named, size, np.concatenate([posts.keys, held_out]))
-    notice(
-        f"Distilling on {count(len(splits.train), 'labelled post')} and {len(extra):,} unlabelled."
-    )
+        facts = fitted.facts | self.facts | {"teacher_validation_macro_f1": score}
+        return replace(fitted, facts=facts)
 
-    # The student reads and splits the data as its teacher did, and records so for `evaluate`.
-    inherited = {name: value for name, value in vars(columns).items() if value}
-    settings = replace(settings, given=inherited | dict(settings.given))
-    job = Job(
-        settings,
-        posts,
-        splits,
-        Shelf(),
-        teacher=Checkpoint(model),
-        other_inputs={"unlabelled": digest(extra)},
-    )
-    job = with_encoder(job, posts=len(splits.train.single) + len(extra))
-    check_hub(settings)
-    facts = {"teacher": public_value(str(model)), "unlabelled_posts": len(extra)}
-    facts |= {
-        "unlabelled": public_value(_as_list(unlabelled)),
-        "split": run_record(teacher).get("split", settings.split),
-    }
-    method = Method(
-        about="a small encoder trained on a larger model's probabilities",
-        citation="Hinton, Vinyals and Dean (2015). Distilling the Knowledge in a Neural Network.",
-        prepare=with_encoder,
-        fit=partial(_fit, teacher, extra, facts),
-        uses=_USES,
-    )
-    run = execute(job, method)
-    publish(run, settings)
-    return run
+    def build_model(self, **task: Any) -> Any:
+        if emotions := self.teacher.emotion_labels:  # a multi-task teacher gets such a student
+            return MultiTaskBert.from_encoder(self.encoder.bare(), emotion_labels=emotions, **task)
+        return super().build_model(**task)
 
-
-def _as_list(sources: Sources | None) -> list[str]:
-    paths = [sources] if isinstance(sources, str | Path) else sources or []
-    return [Path(path).absolute().name for path in paths]
+    def dataset(self, model: Any, posts: Posts) -> Any:
+        if posts is not self.splits.train.single:
+            return super().dataset(model, posts)
+        answers, emotions = np.split(self.answers, [len(self.teacher.labels)], axis=1)
+        columns = {
+            "input_ids": self.tokens.of(self.training_texts()),
+            "labels": decide(answers, posts.multi_label),
+            "soft_labels": _soft_labels(answers, posts.targets),
+        }
+        columns |= {"emotion_targets": emotions} if emotions.size else {}
+        return datasets.Dataset.from_dict(columns)
 
 
 def _sample(
@@ -140,40 +152,6 @@ def _sample(
             sample = {int(keys[row]): texts[row] for row in usable} | sample
             sample = dict(heapq.nsmallest(size, sample.items()))
     return list(sample.values())
-
-
-def _fit(
-    teacher: Classifier, extra: list[str], facts: dict[str, Any], job: Job, folder: Path
-) -> Fitted:
-    train, validation, start = job.splits.train.single, job.splits.validation, job.encoder
-    assert start
-    texts, labels = [*train.texts, *extra], len(teacher.labels)
-    # The journal outlives a kill, so the teacher runs once however often training is resumed.
-    with journal_for(
-        folder / "teacher", digest(job.fingerprints), labels + len(teacher.emotion_labels)
-    ) as journal:
-        asked = [*texts, *validation.texts]
-        fill_journal(journal, teacher, asked, len(asked))
-        answers, on_validation = np.split(journal.read(0, len(asked)), [len(texts)])
-        columns = {
-            "input_ids": tokens_for(job).of(texts),
-            "labels": decide(answers[:, :labels], train.multi_label),
-            "soft_labels": _soft_labels(answers[:, :labels], train.targets),
-        }
-        build_model: Any = partial(start.with_new_head, job.settings.dropout)
-        if teacher.emotion_labels:  # a multi-task teacher gets a multi-task student
-            columns["emotion_targets"] = answers[:, labels:]
-            build_model = lambda **task: MultiTaskBert.from_encoder(  # noqa: E731
-                start.bare(), emotion_labels=teacher.emotion_labels, **task
-            )
-        fitted = fine_tune(
-            job, folder, build_model, train_dataset=datasets.Dataset.from_dict(columns)
-        )
-
-    predictions = decide(on_validation[:, :labels], train.multi_label)
-    score = summary(validation.targets, predictions, labels)["macro_f1"]
-    notice(f"Validation macro-F1: teacher {score:.3f}, student {fitted.validation_macro_f1:.3f}.")
-    return replace(fitted, facts=fitted.facts | facts | {"teacher_validation_macro_f1": score})
 
 
 def _soft_labels(probabilities: Array, known: Array) -> Array:

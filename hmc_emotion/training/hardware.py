@@ -1,17 +1,17 @@
-"""The machine, and the processes that share one run."""
+"""What this machine is, and how fast it trains."""
 
-import atexit
-import gc
-import os
-from collections.abc import Callable
+import time
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import torch
-from accelerate import PartialState
-from accelerate.utils import broadcast_object_list
 
 from hmc_emotion.notices import count
 from hmc_emotion.pretrained import best_device
+
+# The share of its speed at matrix products that whole MiniLM and BERT-base runs reach on a CPU.
+_EFFICIENCY = {torch.bfloat16: 0.4, torch.float32: 0.7}
 
 
 def has_fast_bf16(device: torch.device) -> bool:
@@ -30,42 +30,19 @@ def describe(device: torch.device) -> str:
     return device.type
 
 
-def training_device(use_cpu: bool | None) -> torch.device:
-    return torch.device("cpu") if use_cpu else best_device()
+def training_seconds(config: Any, tokens: float, trainer: Mapping[str, Any]) -> float:
+    weights = 12 * config.num_hidden_layers * config.hidden_size**2
+    device = best_device(trainer.get("use_cpu"))
+    dtype = torch.bfloat16 if trainer.get("bf16", has_fast_bf16(device)) else torch.float32
+    speed = _operations_per_second(device, dtype) * _EFFICIENCY[dtype]
+    return float(6 * weights * tokens / speed)
 
 
-def process_count() -> int:
-    return int(os.environ.get("WORLD_SIZE", "1"))
-
-
-def join_processes(use_cpu: bool | None) -> None:
-    if process_count() > 1:
-        PartialState(cpu=training_device(use_cpu).type == "cpu")
-        atexit.register(_leave_processes)
-
-
-def _leave_processes() -> None:
-    """A gloo thread that is still running when Python shuts down aborts the process."""
-    gc.collect()  # a model that was trained in parallel keeps those threads alive
-    if torch.distributed.is_initialized():
-        torch.distributed.destroy_process_group()
-
-
-def is_main_process() -> bool:
-    return not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0
-
-
-def on_main_process[Result](work: Callable[[], Result]) -> Result:
-    """Run `work` once. Every process waits, then gets its result or its exception."""
-    if not torch.distributed.is_initialized():
-        return work()
-    outcome: list[Any] = [None, None]
-    if is_main_process():
-        try:
-            outcome[0] = work()
-        except Exception as error:
-            outcome[1] = error
-    result, failure = broadcast_object_list(outcome)
-    if failure:
-        raise failure
-    return result  # type: ignore[no-any-return]
+@cache
+def _operations_per_second(device: torch.device, dtype: torch.dtype) -> float:
+    matrix, times = torch.ones(1024, 1024, device=device, dtype=dtype), []
+    for _ in range(5):
+        started = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()
+        times.append(time.perf_counter() - started)
+    return 2 * 1024**3 / min(times)

@@ -1,26 +1,15 @@
 """Setting up a new head, and adjusting a trained one."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import torch
 from torch import nn
 
 from hmc_emotion.data.posts import Posts
 
 
-def task_config(labels: Sequence[str], multi_label: bool) -> dict[str, Any]:
-    return {
-        "id2label": dict(enumerate(labels)),
-        "label2id": {name: position for position, name in enumerate(labels)},
-        "problem_type": f"{'multi' if multi_label else 'single'}_label_classification",
-    }
-
-
 def last_layer(model: nn.Module) -> nn.Linear:
     """The layer that gives a classifier's logits."""
-    head = getattr(model, "classifier", model)
-    return [module for module in head.modules() if isinstance(module, nn.Linear)][-1]
+    layers = list(getattr(model, "classifier", model).modules())
+    return next(each for each in [*model.modules(), *layers][::-1] if isinstance(each, nn.Linear))
 
 
 @torch.no_grad()

@@ -8,7 +8,7 @@ from torch import nn
 from torch.optim import Optimizer
 from transformers import PreTrainedModel
 
-_LAYER_NUMBER = re.compile(r"(?:^|\.)layers?\.(\d+)\.")
+_LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layers?|h)\.(\d+)\.")
 
 
 def rate_factors(model: nn.Module, head: float, decay: float) -> dict[nn.Parameter, float]:
@@ -25,7 +25,7 @@ def rate_factors(model: nn.Module, head: float, decay: float) -> dict[nn.Paramet
 def _layers_above(name: str, layers: int) -> int:
     if number := _LAYER_NUMBER.search(name):
         return layers - 1 - int(number[1])
-    return layers if name.startswith("embeddings") else 0
+    return layers if name.startswith(("embed", "wte", "wpe")) else 0
 
 
 def scale_rates(optimizer: Optimizer, factors: dict[nn.Parameter, float]) -> None:

@@ -1,80 +1,93 @@
-"""Carrying out a prepared job: train, score the test set once, and write the model folder."""
+"""Carrying out a job: its first stages, its fit, its scores, and its model folder."""
 
 import time
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hmc_emotion.data.seen import read_hashes, write_hashes
-from hmc_emotion.data.splits import Splits
-from hmc_emotion.evaluation.moments import Moments
-from hmc_emotion.evaluation.scores import report
-from hmc_emotion.hub.cards import write_card
-from hmc_emotion.inference.classifier import Classifier
-from hmc_emotion.inference.evaluate import outputs_with_progress, scores_of
-from hmc_emotion.model_folder import METRICS, SETTINGS, weights_digest
-from hmc_emotion.output_folder import claimed, staged
-from hmc_emotion.storage import write_record, write_text
-from hmc_emotion.training.hardware import on_main_process
-from hmc_emotion.training.method import Fitted, Job, Method
+from hmc_emotion.hub.push import Destination
+from hmc_emotion.inference.save import Run, held_out_scores, save
+from hmc_emotion.model_folder import METRICS
+from hmc_emotion.notices import notice
+from hmc_emotion.output_folder import claimed
+from hmc_emotion.processes import on_main_process
+from hmc_emotion.storage import cache_dir, digest, exclusive
+from hmc_emotion.training.method import Fitted, Method
+from hmc_emotion.training.own_code import name_of
 from hmc_emotion.training.records import identity, public_record, settings_yaml
 
 
-@dataclass(frozen=True)
-class Run:
-    """A finished run. `metrics` is what its `metrics.json` holds."""
-
-    output_dir: Path
-    metrics: dict[str, Any]
-
-
-def execute(job: Job, method: Method) -> Run:
-    folder, started = Path(str(job.settings.output_dir)), time.monotonic()
+def run(job: Method) -> Run:
+    """Train into the job's `output_dir`, and publish if asked to."""
+    folder, hub = job.settings.folder, destination(job)
     with claimed(folder, identity(job), job.settings.overwrite_output_dir):
-        fitted = method.fit(job, folder)
-        seconds = time.monotonic() - started
-        return Run(folder, on_main_process(lambda: finish(job, method, fitted, folder, seconds)))
+        finished = finish(job, fit(job, folder), folder)
+    return publish(finished, hub)
 
 
-def finish(
-    job: Job, method: Method, fitted: Fitted, folder: Path, seconds: float
-) -> dict[str, Any]:
-    """Score the model and write it into `folder`, which the caller has claimed."""
-    facts = fitted.facts | {"seconds": round(seconds, 1)}
-    metrics = held_out_scores(fitted.classifier, job.splits)
-    metrics |= _emotion_scores(fitted.classifier, job.auxiliary)
-    metrics["run"] = public_record(job, method, facts)
-    earlier = [read_hashes(start.folder, ["train", "earlier"]) for start in job.lineage]
-    earlier.append(job.auxiliary.train.single.keys if job.auxiliary else np.array([], np.uint64))
-    keys = {
-        name: np.union1d(part.keys, part.single.keys) for name, part in job.splits.parts.items()
-    }
-    with staged(folder) as staging:
-        fitted.save(staging)
-        metrics["run"]["fingerprints"] = job.fingerprints | {"weights": weights_digest(staging)}
-        write_hashes(staging, keys | {"earlier": np.concatenate(earlier)})
-        write_text(staging / SETTINGS, settings_yaml(job, method, facts))
-        write_record(staging / METRICS, metrics)
-        write_card(staging)
-    return metrics
+def fit(job: Method, folder: Path) -> Fitted:
+    started = time.monotonic()
+    for stage in job.stages:
+        _train_once(stage)
+    fitted = job.fit(folder)
+    facts: dict[str, Any] = {"seconds": round(time.monotonic() - started, 1)}
+    if job.own_code:
+        facts["own_code"] = [f"{role} {name_of(code)}" for role, code in job.own_code.items()]
+    return replace(fitted, facts=fitted.facts | facts)
 
 
-def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
-    labels, scores, held_out = classifier.labels, {}, []
-    for name, posts in (("validation", splits.validation), ("test", splits.test)):
-        outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
-        scores[name] = scores_of(posts, outputs, labels)
-        held_out.append((posts.targets, outputs[:, : len(labels)]))
-    if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
-        scores["held_out"] = Moments.of(*map(np.concatenate, zip(*held_out, strict=True))).record()
-    return scores
+def finish(job: Method, fitted: Fitted, folder: Path) -> Run:
+    """Score the test set, and write the model into `folder`, which the caller has claimed."""
+
+    def write() -> Run:
+        scores = held_out_scores(fitted.classifier, job.splits)
+        scores |= job.other_scores(fitted.classifier)
+        earlier = [start.learned_posts for start in job.checkpoints.values()]
+        earlier += [other.train.single.keys for other in job.other_data.values()]
+        hashes = {
+            name: np.union1d(part.keys, part.single.keys) for name, part in job.splits.parts.items()
+        }
+        hashes["earlier"] = np.concatenate([np.empty(0, np.uint64), *earlier])
+        record, settings = public_record(job, fitted.facts), settings_yaml(job, fitted.facts)
+        finished = save(fitted.classifier, folder, record, scores, hashes, settings)
+        fitted.track(scores)
+        return finished
+
+    return on_main_process(write)
 
 
-def _emotion_scores(classifier: Classifier, emotions: Splits | None) -> dict[str, Any]:
-    if not classifier.emotion_labels or not emotions:
-        return {}
-    outputs = outputs_with_progress(classifier, emotions.test.texts, "Scoring the emotions")
-    probabilities = outputs[:, len(classifier.labels) :]
-    return {"emotion_test": report(emotions.test.targets, probabilities, classifier.emotion_labels)}
+def stage_folder(stage: Method) -> Path:
+    return cache_dir("first_stages") / digest(identity(stage))
+
+
+def _train_once(stage: Method) -> None:
+    folder, data = stage_folder(stage), stage.posts.origin.name
+    lock = exclusive(folder.with_suffix(".lock"), folder, wait=True)
+    with ExitStack() as stack:
+        on_main_process(lambda: stack.enter_context(lock))
+        if on_main_process((folder / METRICS).exists):
+            notice(f"First stage: reusing the cached model of {data} in {folder}.")
+            return
+        notice(f"First stage: training on {data}. Later runs will reuse it.")
+        with claimed(folder, identity(stage), overwrite=False):
+            finish(stage, fit(stage, folder), folder)
+
+
+def destination(job: Method) -> Destination | None:
+    """Where the job is to be published, once it is known that it may be."""
+    settings = job.settings
+    if not settings.push_to_hub:
+        return None
+    name, revision = settings.hub_model_id, settings.trainer.get("hub_revision")
+    found = Destination.of(settings.folder, name, settings.public, settings.hub_token, revision)
+    on_main_process(found.check)
+    return found
+
+
+def publish(finished: Run, to: Destination | None) -> Run:
+    if to:
+        on_main_process(lambda: to.push(finished.output_dir))
+    return finished

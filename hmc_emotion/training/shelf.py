@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from hmc_emotion.data.intake import Task, load_posts
+from hmc_emotion.data.masking import Masking
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.encoders import Encoder
 from hmc_emotion.errors import MissingCorpusError
 from hmc_emotion.options import option_names
+from hmc_emotion.training.batches import Tokens
 
 
 class Shelf:
@@ -29,6 +31,10 @@ class Shelf:
 
     def encoder(self, name: str) -> Encoder:
         return self.get(("encoder", name), lambda: Encoder(name))
+
+    def tokens(self, encoder: Encoder, masking: Masking, max_length: int) -> Tokens:
+        key = ("tokens", encoder.fingerprint, masking, max_length)
+        return self.get(key, lambda: Tokens(encoder.tokenizer(masking, max_length)))
 
     def posts(
         self, data: Any, options: DataOptions, task: Task, fallback: DataOptions | None = None

@@ -1,6 +1,7 @@
 """The one Trainer that every neural method uses."""
 
 import copy
+import inspect
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,19 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
+from torch.utils.data import RandomSampler, SequentialSampler
 from transformers import EvalPrediction, PrinterCallback, ProgressCallback, Trainer
+from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.metrics import EmotionMetric, HealthMetric
-from hmc_emotion.hub.push import check_destination, push
-from hmc_emotion.models.modeling_common import IGNORED, emotion_loss, health_loss
-from hmc_emotion.models.padding_free import padding_free
+from hmc_emotion.hub.push import Destination
+from hmc_emotion.models.modeling_common import emotion_loss, health_loss
+from hmc_emotion.models.padding_free import is_known_classifier, padding_free
 from hmc_emotion.pretrained import save_pretrained
+from hmc_emotion.processes import on_main_process
 from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
-from hmc_emotion.training.callbacks import ExactResume, Progress
-from hmc_emotion.training.hardware import on_main_process
+from hmc_emotion.training.callbacks import Progress, SeedEachStep
 from hmc_emotion.training.rates import rate_factors, scale_rates
 
 
@@ -30,14 +33,19 @@ class DivergedError(UserError):
 
 def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
     """Macro-F1 and its companions, for this Trainer or a stock one."""
-    logits, targets = np.asarray(prediction.predictions), np.asarray(prediction.label_ids)
+    outputs = prediction.predictions
+    parts: Any = (outputs[0] if isinstance(outputs, tuple) else outputs, prediction.label_ids)
+    logits, targets = (np.concatenate(each) if isinstance(each, list) else each for each in parts)
     if not np.isfinite(logits).all():
         raise DivergedError
-    multi_label = targets.ndim == 2
+    multi_label = np.ndim(targets) == 2
     metric = EmotionMetric() if multi_label else HealthMetric()
-    chosen = logits >= 0 if multi_label else logits.argmax(axis=1)
+    if np.issubdtype(logits.dtype, np.integer):  # `preprocess_logits_for_metrics` has decided
+        chosen = logits
+    else:
+        chosen = logits >= 0 if multi_label else logits.argmax(axis=1)
     scores: Any = metric.compute(
-        predictions=chosen.astype(int).tolist(), references=targets.astype(int).tolist()
+        predictions=chosen.astype(int).tolist(), references=np.asarray(targets, int).tolist()
     )
     return dict(scores)
 
@@ -57,35 +65,45 @@ class HealthTrainer(Trainer):
     """
 
     loss_is_scaled_for_ga = True
+    _posts_in_step = 0
 
     def __init__(
         self,
         model: Any = None,
         args: Any = None,
-        *,
+        *stock: Any,
         class_weights: Tensor | None = None,
         head_rate_factor: float = 1.0,
         layer_rate_decay: float = 1.0,
         emotion_dataset: Any = None,
-        **kwargs: Any,
+        **named: Any,
     ) -> None:
         self._push_when_done = bool(args and args.push_to_hub)
         if self._push_when_done:  # the stock Trainer would upload at every save
+            if args.hub_always_push or "checkpoint" in args.hub_strategy:
+                raise UserError("HealthTrainer pushes once, at the end, and never a checkpoint.")
             args = copy.copy(args)
             args.push_to_hub = False
-        super().__init__(model, args, **{"compute_metrics": compute_metrics, **kwargs})
+        given = inspect.signature(Trainer).bind(model, args, *stock, **named).arguments
+        super().__init__(**{"compute_metrics": compute_metrics, **given})
+        if not hasattr(self.model, "save_pretrained"):
+            raise UserError("HealthTrainer needs a PreTrainedModel. For others, use the stock one.")
         self.class_weights, self.emotion_dataset = class_weights, emotion_dataset
-        self.head_rate_factor, self.layer_rate_decay = head_rate_factor, layer_rate_decay
+        self.rate_factors = (head_rate_factor, layer_rate_decay)
+        if self.optimizer is not None and self.rate_factors != (1, 1):
+            raise UserError("Your own optimizer sets the rates. Leave out the rate factors.")
+        if self.compute_loss_func and class_weights is not None:
+            raise UserError("Your compute_loss_func is the whole loss. Leave out class_weights.")
         self.model_accepts_loss_kwargs = False
-        self.remove_callback(PrinterCallback)
-        self.remove_callback(ProgressCallback)
+        self._emotion_losses: list[Tensor] = []
+        self.remove_callback(PrinterCallback if self.args.disable_tqdm else ProgressCallback)
         self._progress = Progress()
         self.add_callback(self._progress)
-        self.add_callback(ExactResume)
+        self.add_callback(SeedEachStep)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if self._push_when_done:
-            on_main_process(lambda: check_destination(**self._destination()))
+            on_main_process(self._destination().check)
         try:
             result = super().train(*args, **kwargs)
         finally:
@@ -97,17 +115,15 @@ class HealthTrainer(Trainer):
     def create_optimizer(self, model: Any = None) -> Any:
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(model)
-        if is_new and (self.head_rate_factor, self.layer_rate_decay) != (1, 1):
+        if is_new and self.rate_factors != (1, 1):
             whole: Any = self.model
-            scale_rates(
-                optimizer, rate_factors(whole, self.head_rate_factor, self.layer_rate_decay)
-            )
+            scale_rates(optimizer, rate_factors(whole, *self.rate_factors))
         return optimizer
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> Any:
-        """One optimiser step's batches, and their number of posts."""
-        batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
-        posts = sum(len(batch["labels"]) for batch in batches)
+        """One optimiser step's batches. Each learns its share of the step's posts."""
+        batches, labels = super().get_batch_samples(epoch_iterator, num_batches, device)
+        self._posts_in_step = sum(map(_size, batches))
         if self.emotion_dataset is not None:
             args = self.args
             for position, batch in enumerate(batches):
@@ -116,49 +132,80 @@ class HealthTrainer(Trainer):
                 batches[position] = with_emotion_rows(
                     batch, self.emotion_dataset, start, args.seed, self.processing_class
                 )
-        return batches, posts
+        return batches, labels
 
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        features = dict(inputs)
-        labels, soft_labels = features.pop("labels"), features.pop("soft_labels", None)
-        # `DataParallel` replicas and compiled graphs would not follow the swapped `forward`.
-        as_it_is = self.args.n_gpu > 1 or self.args.torch_compile
+        features, args = dict(inputs), self.args
+        soft_labels, labels = features.pop("soft_labels", None), features.get("labels")
+        has_emotion_rows = model.training and self.emotion_dataset is not None
+        posts = _size(inputs) // (2 if has_emotion_rows else 1)
+        # So that accumulated batches add up to one large batch.
+        share = posts / self._posts_in_step if model.training and self._posts_in_step else 1
+        # `DataParallel` replicas and compiled graphs would not follow the swapped `forward`, and
+        # NEFTune scales its noise by the padded length.
+        as_it_is = args.n_gpu > 1 or args.torch_compile or args.neftune_noise_alpha
         with nullcontext() if as_it_is else padding_free(self.model):
+            if not (has_emotion_rows or self._takes_our_loss(labels, soft_labels)):
+                loss, outputs = super().compute_loss(model, features, True, num_items_in_batch)
+                loss = loss if self.compute_loss_func else loss * share
+                return (loss, outputs) if return_outputs else loss
+            labels = features.pop("labels")
             outputs = model(**features)
 
-        weights = None if self.class_weights is None else self.class_weights.to(labels.device)
-        if labels.ndim == 2:
-            targets = labels if soft_labels is None else soft_labels
-            loss, posts = emotion_loss(outputs.logits, targets, weights), len(labels)
-        elif soft_labels is not None:
-            loss, posts = cross_entropy(outputs.logits.float(), soft_labels), len(labels)
+        outputs.logits = outputs.logits[:posts]
+        if self.compute_loss_func:
+            loss = self.compute_loss_func(
+                outputs, labels[:posts], num_items_in_batch=num_items_in_batch
+            )
+            loss = loss * (args.world_size if args.average_tokens_across_devices else 1)
         else:
-            loss = health_loss(outputs.logits, labels, weights, self.args.label_smoothing_factor)
-            posts = (labels != IGNORED).sum()
-        if outputs.loss is not None:  # the multi-task model's weighted emotion loss
-            loss = loss + outputs.loss.mean()
-        if num_items_in_batch:  # so that accumulated batches add up to one large batch
-            loss = loss * posts / num_items_in_batch
+            loss = share * self._our_loss(outputs.logits, labels[:posts], soft_labels)
+        if outputs.get("loss") is not None:  # the multi-task model's weighted emotion loss
+            loss = loss + share * outputs.loss.mean()
+            unweighted = emotion_loss(outputs.emotion_logits.detach(), features["emotion_targets"])
+            self._emotion_losses += [unweighted] * model.training
         return (loss, outputs) if return_outputs else loss
 
+    def _takes_our_loss(self, labels: Tensor | None, soft_labels: Tensor | None) -> bool:
+        if labels is None or self.compute_loss_func:
+            return False
+        if soft_labels is not None or self.class_weights is not None:
+            return True
+        return is_known_classifier(self.model) and not labels.is_floating_point()
+
+    def _our_loss(self, logits: Tensor, labels: Tensor, soft_labels: Tensor | None) -> Tensor:
+        weights = None if self.class_weights is None else self.class_weights.to(labels.device)
+        if labels.ndim == 2:
+            return emotion_loss(logits, labels if soft_labels is None else soft_labels, weights)
+        if soft_labels is not None:
+            return cross_entropy(logits.float(), soft_labels)
+        return health_loss(logits, labels, weights, self.args.label_smoothing_factor)
+
+    def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
+        if self._emotion_losses and ("loss" in logs or "train_loss" in logs):
+            logs["emotion_loss"] = torch.stack(self._emotion_losses).mean().item()
+            self._emotion_losses.clear()
+        super().log(logs, *args, **kwargs)
+
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
-        dataset: Any = self.train_dataset if train_dataset is None else train_dataset
-        args, strategy = self.args, self.args.train_sampling_strategy
-        if strategy not in ("random", "group_by_length"):
-            return super()._get_train_sampler(dataset)
+        stock: Any = super()._get_train_sampler(train_dataset)
+        if not isinstance(stock, RandomSampler | LengthGroupedSampler):
+            return stock
+        args = self.args
         return EpochSampler(
-            len(dataset),
+            len(stock),
             args.seed if args.data_seed is None else args.data_seed,
             epoch=lambda: int(self.state.epoch or 0),
-            lengths=[len(row["input_ids"]) for row in dataset] if strategy != "random" else None,
+            lengths=list(stock.lengths) if isinstance(stock, LengthGroupedSampler) else None,
             batch_size=args.train_batch_size * args.gradient_accumulation_steps,
         )
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
-        # The stock one reorders predictions when training groups by length.
-        return torch.utils.data.SequentialSampler(eval_dataset)
+        stock = super()._get_eval_sampler(eval_dataset)
+        # Grouping by length would reorder the predictions.
+        return SequentialSampler(eval_dataset) if isinstance(stock, LengthGroupedSampler) else stock
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         """Without the stock `training_args.bin`, a pickle that would hold the Hub token."""
@@ -174,17 +221,16 @@ class HealthTrainer(Trainer):
     ) -> str:
         """Save the model and publish it by the rules of `hmc_emotion.push`. Returns its address."""
         self.save_model()
-        destination: dict[str, Any] = self._destination() | {
-            name: value for name, value in (("token", token), ("revision", revision)) if value
-        }
-        return on_main_process(
-            lambda: push(str(self.args.output_dir), message=commit_message, **destination).url
+        hub = self._destination(token, revision)
+        return on_main_process(lambda: hub.push(str(self.args.output_dir), commit_message).url)
+
+    def _destination(self, token: str | None = None, revision: str | None = None) -> Destination:
+        args, folder = self.args, Path(str(self.args.output_dir))
+        token, revision = token or args.hub_token, revision or args.hub_revision
+        return Destination.of(
+            folder, args.hub_model_id, args.hub_private_repo is False, token, revision
         )
 
-    def _destination(self) -> dict[str, Any]:
-        return {
-            "repo_id": self.args.hub_model_id or Path(str(self.args.output_dir)).resolve().name,
-            "public": self.args.hub_private_repo is False,
-            "token": self.args.hub_token,
-            "revision": self.args.hub_revision,
-        }
+
+def _size(batch: Any) -> int:
+    return next(len(value) for value in batch.values() if isinstance(value, Tensor))

@@ -100,7 +100,7 @@ def test_a_study_resumes_from_its_records_alone_and_notices_changes(study, tmp_p
 def test_a_row_with_its_own_encoder_is_named_by_it_and_still_compared(
     study, tiny, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("hmc_emotion.training.fine_tuning.DEFAULT_ENCODER", tiny("bert"))
+    monkeypatch.setattr("hmc_emotion.training.neural.DEFAULT_ENCODER", tiny("bert"))
     monkeypatch.setitem(PRESETS, "best", {"encoder": tiny("roberta")})
     methods = {
         "baseline": None,

@@ -2,7 +2,6 @@
 
 import importlib.util
 
-import numpy as np
 import pytest
 from support.commands import ROOT
 
@@ -35,10 +34,3 @@ def test_a_run_is_recorded_once(explore, quick, tmp_path):
         explore.run(corpus, "reference", 0)
     (record,) = read_records(tmp_path)
     assert record["macro_f1"] > 0.9
-
-
-def test_fitted_biases_undo_a_shift(explore):
-    targets = np.arange(100) % 2
-    shifted = np.eye(2)[targets] + [1.2, 0]
-    assert not shifted.argmax(axis=1).any()
-    assert (explore.with_fitted_biases(shifted, targets).argmax(axis=1) == targets).all()

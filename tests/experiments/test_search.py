@@ -22,10 +22,9 @@ from transformers import (
 
 import hmc_emotion
 from hmc_emotion import UserError
-from hmc_emotion.experiments.train import prepare
 from hmc_emotion.experiments.trials import Worker
 from hmc_emotion.inference.torch_classifier import TorchClassifier
-from hmc_emotion.training.settings import METHOD_NAMES, make_settings
+from hmc_emotion.methods import METHODS, prepare
 from hmc_emotion.training.trainer import compute_metrics
 
 WIDE = "learning_rate: {low: 1e-6, high: 1e-2, log: true}\n"
@@ -45,7 +44,7 @@ def wide(tmp_path):
     return tmp_path / "space.yaml"
 
 
-@pytest.mark.parametrize("method", METHOD_NAMES)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_search_starts_at_the_defaults_and_its_yaml_retrains_the_winner(
     trained, quick, tmp_path, method
 ):
@@ -87,10 +86,7 @@ def test_the_papers_space_reaches_the_model_and_test_posts_are_scored_once(
         64,
         128,
     }
-    assert {
-        scored.count(text)
-        for text in prepare(make_settings("multitask", settings)).splits.test.texts
-    } == {1}
+    assert {scored.count(text) for text in prepare("multitask", settings).splits.test.texts} == {1}
 
 
 def test_failures_are_recorded_and_nothing_piles_up_over_thirty_trials(
@@ -122,31 +118,32 @@ def test_failures_are_recorded_and_nothing_piles_up_over_thirty_trials(
     assert len(list(tmp_path.rglob("*.safetensors"))) == 1
 
 
-def test_a_search_killed_twice_ends_with_exactly_its_total(quick, wide, tmp_path, cli):
+def test_a_search_killed_and_interrupted_ends_with_exactly_its_total(
+    quick, wide, tmp_path, cli, monkeypatch
+):
     words = ["search", "baseline", *flags(quick(output_dir=tmp_path / "out", trials=7, space=wide))]
 
-    def is_running(number):
-        try:
-            return any(
-                t.number >= number and t.state == TrialState.RUNNING and t.params
-                for t in stored_trials(tmp_path / "out")
-            )
-        except ValueError:  # no study yet
+    def is_running():
+        if not (tmp_path / "out/.locks").exists():  # so no trial has finished
             return False
+        trials = stored_trials(tmp_path / "out")
+        return any(t.state == TrialState.RUNNING and "overrides" in t.user_attrs for t in trials)
 
-    for number in (1, 3):
-        kill_when(
-            [*COMMAND, *words],
-            lambda number=number: (
-                any((tmp_path / "out").glob(f".*.locks/*-{number}")) and is_running(number)
-            ),
-        )
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    kill_when([*COMMAND, *words], is_running)
+    with monkeypatch.context() as patch:
+        patch.setattr(Worker, "train", interrupt)
+        cli(*words, code=130)
+    monkeypatch.setattr("hmc_emotion.experiments.shared_study._GRACE_SECONDS", 3)
     cli(*words)
     trials = stored_trials(tmp_path / "out")
-    assert len(trials) == 7
-    assert {trial.state for trial in trials} <= {TrialState.COMPLETE, TrialState.PRUNED}
-    assert len({trial.params["learning_rate"] for trial in trials}) == 7
-    assert sum(trial.user_attrs["attempts"] for trial in trials) > 7
+    rates = [trial.params["learning_rate"] for trial in trials if trial.state != TrialState.FAIL]
+    assert len(rates) == len(set(rates)) == 7
+    failed = [trial.params["learning_rate"] for trial in trials if trial.state == TrialState.FAIL]
+    assert failed
+    assert set(failed) < set(rates)
     assert hmc_emotion.load(tmp_path / "out/best").labels
     assert "differs in dropout" in cli(*words, "--dropout", 0.4, code=2).err
 
@@ -210,7 +207,7 @@ def test_two_workers_share_a_study_in_postgresql(quick, wide, tmp_path, postgres
     logs = [worker.communicate(timeout=300)[0] for worker in workers]
     assert [worker.returncode for worker in workers] == [0, 0], logs
     shares = [log.count(" of 12: ") for log in logs]
-    assert sum(shares) == len(stored_trials(postgres)) == 12
+    assert sum(shares) == sum("surplus" not in t.user_attrs for t in stored_trials(postgres)) == 12
     assert min(shares) > 0
     assert "again" not in "".join(logs)
 

@@ -291,3 +291,9 @@ def test_the_publishing_recipe_refuses_a_model_of_other_settings_and_goes_on(
     assert done.stderr.endswith(b"Not published, for the reasons above: changed.\n")
     succeed([*recipe, "--cards", "cards", "--overwrite_output_dir"], cwd=tmp_path)
     assert "modeling_multitask.py" in hub.repositories["tester/changed"].files
+
+
+def test_a_loaded_classifier_pushes_itself(trained, hub):
+    assert hmc_emotion.load(trained().output_dir).push_to_hub(REPO) == f"{hub.url}/{REPO}"
+    assert hub.repositories[REPO].private
+    assert hmc_emotion.load(REPO).classes_.tolist() == ["figurative", "health", "news"]

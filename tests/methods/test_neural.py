@@ -6,12 +6,12 @@ import torch
 import yaml
 from safetensors.torch import load_file
 from support.encoders import WORDS, emotion_posts, health_posts, save_tiny_encoder
+from transformers import pipeline
 
 import hmc_emotion
 from hmc_emotion import UserError
 from hmc_emotion.encoders import Encoder
-from hmc_emotion.experiments.train import prepare
-from hmc_emotion.training.settings import make_settings
+from hmc_emotion.methods import prepare, read_settings
 
 NEURAL = ["baseline", "emotion", "intermediate", "fusion", "multitask"]
 
@@ -37,7 +37,7 @@ def test_each_method_learns_and_its_saved_model_has_the_recorded_score(trained, 
 
 
 @pytest.mark.parametrize("method", NEURAL)
-@pytest.mark.parametrize("architecture", ["roberta", "albert", "modernbert"])
+@pytest.mark.parametrize("architecture", ["roberta", "albert", "modernbert", "gpt2"])
 def test_each_method_with_other_encoders(tiny, quick, tmp_path, method, architecture):
     settings = quick(method, encoder=tiny(architecture), max_steps=3)
     classifier = hmc_emotion.load(
@@ -141,8 +141,8 @@ def test_the_emotion_stage_is_cached_by_content_and_settings(quick, tmp_path, mo
 def test_held_out_posts_are_removed_from_the_second_task(quick, method, flag):
     second = health_posts() if flag == "source_data" else emotion_posts()
     second["text"] = "RT @someone: " + health_posts()["text"].str.upper()
-    job = prepare(make_settings(method, quick(method, **{"emotion_data": None, flag: second})))
-    used = pd.concat(part.frame for part in job.auxiliary.parts.values())
+    job = prepare(method, quick(method, **{"emotion_data": None, flag: second}))
+    used = pd.concat(part.frame for part in job.other_data["auxiliary"].parts.values())
     assert set(used["key"]) == set(job.splits.train.keys)
 
 
@@ -156,8 +156,8 @@ def test_transfer_from_another_health_corpus(quick, tmp_path):
 
 
 def test_posts_that_the_encoder_learned_are_not_tested_on(trained, quick):
-    job = prepare(make_settings("baseline", quick(encoder=trained().output_dir, split_seed=1)))
-    learned = prepare(make_settings("baseline", quick())).splits.train.keys
+    job = prepare("baseline", quick(encoder=trained().output_dir, split_seed=1))
+    learned = prepare("baseline", quick()).splits.train.keys
     assert not job.splits.test.among(learned).any()
 
 
@@ -194,17 +194,17 @@ def test_the_paper_preset(tiny, health_csv, tmp_path):
 
 def test_the_best_preset_keeps_repeats_apart_and_leaves_frozen_encoders_alone():
     def best(method, **flags):
-        return make_settings(method, {"preset": "best", **flags})
+        return read_settings(method, {"preset": "best", **flags})
 
     for neural in (best("baseline"), best("fusion")):
-        assert (neural.encoder, neural.max_length) == (
+        assert (neural.options.encoder, neural.options.max_length) == (
             "sentence-transformers/all-mpnet-base-v2",
             128,
         )
-    assert best("baseline").split == make_settings("baseline", {}).split
-    assert best("baseline", encoder="mine").encoder == "mine"
+    assert best("baseline").split == read_settings("baseline", {}).split
+    assert best("baseline", encoder="mine").options.encoder == "mine"
     for frozen in (best("features"), best("bose")):
-        assert frozen.encoder is frozen.max_length is None
+        assert frozen.options.encoder is getattr(frozen.options, "max_length", None) is None
 
 
 def test_class_weights_favour_the_rare_label(quick, tmp_path):
@@ -219,3 +219,17 @@ def test_class_weights_favour_the_rare_label(quick, tmp_path):
         return torch.tensor(logits * run.metrics["run"]["temperature"]).softmax(1)[:, 0].mean()
 
     assert mean_probability(True) > mean_probability(False) + 0.1
+
+
+@pytest.mark.parametrize("method", ["baseline", "multitask"])
+def test_a_decoder_learns_and_stock_tools_read_untidy_posts_as_we_do(quick, tiny, tmp_path, method):
+    run = hmc_emotion.train(method, output_dir=tmp_path, **quick(method, encoder=tiny("gpt2")))
+    assert run.metrics["test"]["macro_f1"] > 0.8
+    posts = ["  my flu pills \n", "cafe\u0301 study\r\nreport", "bieber"]
+    stock = pipeline("text-classification", str(tmp_path))(posts, top_k=None)
+    ours = hmc_emotion.load(tmp_path)
+    for row, probabilities in zip(stock, ours.predict_proba(posts), strict=True):
+        expected = {each["label"]: each["score"] for each in row}
+        assert dict(zip(ours.classes_, probabilities, strict=True)) == pytest.approx(
+            expected, abs=1e-4
+        )

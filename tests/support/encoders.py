@@ -4,7 +4,14 @@ import random
 
 import pandas as pd
 import torch
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers import (
+    ByteLevelBPETokenizer,
+    Tokenizer,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+)
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 CUES = {
@@ -24,6 +31,7 @@ EXTRAS = {
     "albert": {"embedding_size": 16, "intermediate_size": 64},
     "distilbert": {"hidden_dim": 64},
     "electra": {"embedding_size": 16, "intermediate_size": 64},
+    "gpt2": {"n_inner": 64, "bos_token_id": 2, "eos_token_id": 2, "pad_token_id": None},
     "modernbert": {
         "intermediate_size": 64,
         "local_attention": 4,
@@ -36,10 +44,11 @@ EXTRAS = {
 def tiny_config(architecture, **overrides):
     return AutoConfig.for_model(
         architecture,
-        vocab_size=len(SPECIAL + WORDS + MASK_PIECES),
-        pad_token_id=1,
         max_position_embeddings=66,
-        **SIZES | EXTRAS.get(architecture, {"intermediate_size": 64}) | overrides,
+        **{"pad_token_id": 1, "vocab_size": len(SPECIAL + WORDS + MASK_PIECES)}
+        | SIZES
+        | EXTRAS.get(architecture, {"intermediate_size": 64})
+        | overrides,
     )
 
 
@@ -50,6 +59,13 @@ def save_tiny_encoder(folder, architecture="bert", words=WORDS, **overrides):
     backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     backend.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
     tokens = {f"{token[1:-1].lower()}_token": token for token in SPECIAL}
+    if architecture == "gpt2":  # byte-level, and without a padding token
+        backend = ByteLevelBPETokenizer()
+        backend.train_from_iterator(
+            [" ".join(words)] * 2, special_tokens=SPECIAL, show_progress=False
+        )
+        backend, tokens = Tokenizer.from_str(backend.to_str()), {"eos_token": "[SEP]"}
+        overrides = {"vocab_size": backend.get_vocab_size()} | overrides
     PreTrainedTokenizerFast(tokenizer_object=backend, **tokens).save_pretrained(folder)
     torch.manual_seed(0)
     config = tiny_config(architecture, **{"initializer_range": 0.1} | overrides)

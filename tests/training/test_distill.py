@@ -7,11 +7,10 @@ from support.commands import flags
 from support.encoders import health_posts
 
 import hmc_emotion
-from hmc_emotion.experiments.train import prepare
 from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.methods import prepare
 from hmc_emotion.training.batches import Tokens
 from hmc_emotion.training.callbacks import Progress
-from hmc_emotion.training.settings import make_settings
 
 
 @pytest.fixture
@@ -84,7 +83,7 @@ def test_the_teacher_runs_once_and_its_held_out_posts_stay_held_out(
         hmc_emotion.distill(teacher, **settings)
     hmc_emotion.distill(teacher, **settings)
 
-    splits = prepare(make_settings("baseline", quick())).splits
+    splits = prepare("baseline", quick()).splits
     assert set(asked.values()) == {1}
-    assert set(learned[0]) == {*splits.train.texts, *health_posts(400, seed=7)["text"]}
+    assert set(max(learned, key=len)) == {*splits.train.texts, *health_posts(400, seed=7)["text"]}
     assert not list((tmp_path / "student").glob(".*"))

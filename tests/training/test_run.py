@@ -9,9 +9,8 @@ from support.encoders import save_tiny_encoder
 
 import hmc_emotion
 from hmc_emotion import UserError
-from hmc_emotion.experiments.train import prepare
+from hmc_emotion.methods import prepare
 from hmc_emotion.training.callbacks import KeepBest, Progress
-from hmc_emotion.training.settings import make_settings
 
 NEURAL = ["baseline", "emotion", "intermediate", "fusion", "multitask"]
 
@@ -35,7 +34,7 @@ def test_whoever_may_read_the_card_may_read_the_weights(trained, method):
 
 def test_emotion_flags_are_named_as_unused_beside_a_source_corpus(quick, capsys):
     given = quick(source_data="demo", emotion_epochs=2)
-    assert prepare(make_settings("intermediate", given)).settings.emotion_epochs is None
+    assert prepare("intermediate", given).options.emotion_epochs is None
     assert "Not used by this intermediate run: --emotion_epochs" in capsys.readouterr().err
 
 

@@ -1,0 +1,60 @@
+"""The one writer of model folders."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hmc_emotion.data.seen import Keys, write_hashes
+from hmc_emotion.data.splits import Splits
+from hmc_emotion.evaluation.moments import Moments
+from hmc_emotion.hub.cards import write_card
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.evaluate import scores_of
+from hmc_emotion.inference.streaming import outputs_with_progress
+from hmc_emotion.model_folder import METRICS, SETTINGS, weights_digest
+from hmc_emotion.output_folder import staged
+from hmc_emotion.run_record import RunRecord
+from hmc_emotion.storage import write_record, write_text
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. `metrics` is what its `metrics.json` holds."""
+
+    output_dir: Path
+    metrics: dict[str, Any]
+
+
+def save(
+    classifier: Classifier,
+    folder: Path,
+    record: RunRecord,
+    scores: Mapping[str, Any],
+    hashes: Mapping[str, Keys],
+    settings: str | None,
+) -> Run:
+    """Fill a folder that the caller has `claimed`. `settings` is the text of its `run.yaml`."""
+    with staged(folder) as staging:
+        classifier.save(staging)
+        fingerprints = record.fingerprints | {"weights": weights_digest(staging)}
+        metrics = {**scores, "run": replace(record, fingerprints=fingerprints).as_json()}
+        write_hashes(staging, hashes)
+        if settings:
+            write_text(staging / SETTINGS, settings)
+        write_record(staging / METRICS, metrics)
+        write_card(staging)
+    return Run(folder, metrics)
+
+
+def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
+    labels, scores, held_out = classifier.labels, {}, []
+    for name, posts in (("validation", splits.validation), ("test", splits.test)):
+        outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
+        scores[name] = scores_of(posts, outputs, labels)
+        held_out.append((posts.targets, outputs[:, : len(labels)]))
+    if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
+        scores["held_out"] = Moments.of(*map(np.concatenate, zip(*held_out, strict=True))).record()
+    return scores
