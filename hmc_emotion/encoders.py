@@ -13,7 +13,6 @@ from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForSequenceClassification,
-    AutoTokenizer,
     PreTrainedModel,
     PreTrainedTokenizerFast,
 )
@@ -21,15 +20,14 @@ from transformers import (
 from hmc_emotion.data.masking import Masking, with_masking
 from hmc_emotion.data.seen import Keys, read_hashes
 from hmc_emotion.errors import UserError
+from hmc_emotion.integrity import check_whole
 from hmc_emotion.model_folder import (
-    TOKENIZER,
     find_model,
     fingerprint,
-    matching,
     read_config,
 )
 from hmc_emotion.notices import notice
-from hmc_emotion.pretrained import from_folder, length_limit
+from hmc_emotion.pretrained import from_folder, length_limit, load_tokenizer
 
 DEFAULT_MAX_LENGTH = 512
 _HEAD_DROPOUT_NAMES = (
@@ -44,6 +42,7 @@ class Checkpoint:
     def __init__(self, name: str | Path) -> None:
         self.name = str(name)
         self.folder = find_model(name, pickles=True)
+        check_whole(self.folder)
         self.hub_id = None if Path(name).is_dir() else self.name
 
     @cached_property
@@ -63,9 +62,7 @@ class Encoder(Checkpoint):
                 f"{name} is not a single encoder. Name an encoder, or a baseline or emotion model."
             )
         self.config = from_folder(AutoConfig, self.folder)
-        if not matching(self.folder, TOKENIZER):
-            raise UserError(f"{name} has no tokenizer. Save one in it with `save_pretrained`.")
-        self._tokenizer = from_folder(AutoTokenizer, self.folder)
+        self._tokenizer = load_tokenizer(self.folder, read_config(self.folder))
         # Decoders come without a padding token. The mask hides it, so any token will do.
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         if self._tokenizer.pad_token is None:

@@ -1,7 +1,8 @@
 """The one exception that means "the input or the settings are wrong", not "the program is"."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 
 
@@ -29,3 +30,18 @@ def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, for use inside one of ours."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, then each that led to it."""
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Libraries that are written in Rust or C++ say so only in words, and torch hardly that."""
+    wording = "no space left|quota exceeded|disk is full|file too large|not enough space"
+    wording += "|unexpected pos|file write failed"
+    local = (each for each in causes(error) if not hasattr(each, "response"))
+    return any(re.search(wording, str(each), re.IGNORECASE) for each in local)

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.errors import UserError, first_line, is_disk_full
+from hmc_emotion.hub_errors import hub_cause, hub_remedy
 from hmc_emotion.storage import FORMAT_VERSION, check_format, file_digest, read_record, write_text
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -43,14 +44,26 @@ MODEL_CODE = (
 )
 # All that may be uploaded.
 PUBLIC_FILES = (CONFIG, *WEIGHTS, *TOKENIZER, *MODEL_CODE, METRICS, CARD, CONFUSION_PICTURE)
+OWN_FILES = (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES, UNFINISHED)
+_DOWNLOAD_ADVICE = "Check the name and your connection; for a private model, run `hf auth login`."
 
 
 def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
     return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
 
 
+def saved_files(config: Mapping[str, Any]) -> set[str]:
+    """What we write for a model with this configuration. Any other file beside it is not ours."""
+    runtime = config.get("hmc_emotion", {}).get("runtime")
+    files = {CONFIG, METRICS, CONFUSION_PICTURE, *TOKENIZER[:2]}
+    files |= {"onnx": {ONNX_WEIGHTS}, "sklearn": {CLASSICAL_WEIGHTS, TERMS}}.get(runtime, set())
+    files |= {WEIGHTS[0]} if not runtime or "embeddings" in config.get("features", ()) else set()
+    return files | {*MODEL_CODE} if "auto_map" in config else files
+
+
 def weights_digest(folder: Path) -> str:
-    return file_digest(*matching(folder, WEIGHTS))
+    others = {ONNX_WEIGHTS, CLASSICAL_WEIGHTS, TERMS} - saved_files(read_config(folder))
+    return file_digest(*matching(folder, tuple(name for name in WEIGHTS if name not in others)))
 
 
 def stamp(method: str, runtime: str | None = None) -> dict[str, Any]:
@@ -69,11 +82,18 @@ def task_config(labels: Sequence[str], multi_label: bool) -> dict[str, Any]:
 
 def read_config(folder: Path) -> dict[str, Any]:
     try:
-        config: dict[str, Any] = json.loads((folder / CONFIG).read_bytes())
-    except ValueError as error:
-        raise UserError(f"{folder / CONFIG} is damaged ({error}).") from None
-    check_format(config.get("hmc_emotion", {}).get("format_version", FORMAT_VERSION), folder)
+        config: dict[str, Any] = {**json.loads((folder / CONFIG).read_bytes())}
+        check_format(int(config.get("hmc_emotion", {}).get("format_version", 1)), folder)
+    except UserError:
+        raise
+    except (ValueError, TypeError, AttributeError) as error:
+        raise damaged_config(folder, error) from None
     return config
+
+
+def damaged_config(folder: Path, error: Exception) -> UserError:
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
+    return UserError(f"{folder / CONFIG} is damaged ({cause}). Restore it from a copy.")
 
 
 def write_config(folder: Path, config: Mapping[str, Any]) -> None:
@@ -149,8 +169,9 @@ def _download(
             )
         )
     except (OSError, ValueError, HTTPError) as error:
+        if is_disk_full(error):
+            raise
         raise UserError(
             f"{repo} is not a folder here, and could not be downloaded from the Hub "
-            f"({first_line(error)}). Check the name and your connection; "
-            "for a private model, run `hf auth login`."
+            f"({hub_cause(error)}). {hub_remedy(error) or _DOWNLOAD_ADVICE}"
         ) from None

@@ -2,19 +2,19 @@
 
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.model_folder import (
     METRICS,
-    PUBLIC_FILES,
     SETTINGS,
     SPLIT_HASHES,
     UNFINISHED,
-    matching,
+    read_config,
     read_metrics,
+    saved_files,
 )
 from hmc_emotion.processes import on_main_process
 from hmc_emotion.storage import exclusive, read_record, write_record
@@ -86,11 +86,14 @@ def staged(folder: Path) -> Iterator[Path]:
     yield staging
     for path in staging.glob("*.safetensors"):  # that library ignores the umask
         shutil.copymode(folder / UNFINISHED, path)
+    for path in (path for path in staging.iterdir() if (folder / path.name).exists()):
+        shutil.copymode(folder / path.name, path)
     # The metrics mark a finished run, so they go first and come last.
-    for path in matching(folder, (METRICS,)) + matching(
-        folder, (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES)
-    ):
-        path.unlink(missing_ok=True)
+    earlier = set()
+    with suppress(OSError, UserError):
+        earlier = saved_files(read_config(folder))
+    for name in (METRICS, *earlier, SETTINGS, SPLIT_HASHES):
+        (folder / name).unlink(missing_ok=True)
     for path in sorted(staging.iterdir(), key=lambda path: path.name == METRICS):
         path.replace(folder / path.name)
     staging.rmdir()

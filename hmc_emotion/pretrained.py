@@ -1,17 +1,19 @@
 """Loading, saving and feeding transformers models."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
+from transformers import AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.batching import TOKEN_BUDGET, in_batches, pad
-from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.errors import UserError
+from hmc_emotion.markup import one_line
+from hmc_emotion.model_folder import TOKENIZER, matching
 from hmc_emotion.models.padding_free import padding_free
 
 _GPU_TOKENS = 32_768  # in a batch
@@ -65,8 +67,22 @@ def from_folder(auto_class: Any, folder: Path, **options: Any) -> Any:
     try:
         with _quietly():
             return auto_class.from_pretrained(folder, trust_remote_code=False, **options)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
+    except Exception as error:  # what a damaged file raises is of any kind
+        cause = one_line(error)[:200].rstrip(".")
+        raise UserError(f"Cannot load {folder}: {cause}. Restore its files from a copy.") from None
+
+
+def load_tokenizer(folder: Path, described: Mapping[str, Any], **options: Any) -> Any:
+    """transformers would make up for missing files, with an empty vocabulary or without masks."""
+    present = {path.name for path in matching(folder, TOKENIZER)}
+    has_vocabulary = bool(present - {*TOKENIZER[1:4]})
+    if not has_vocabulary or ("hmc_emotion" in described and TOKENIZER[1] not in present):
+        lacking = TOKENIZER[1] if has_vocabulary else TOKENIZER[0]
+        raise UserError(
+            f"{folder} lacks {lacking}. Copy it from the model's source, or save the tokenizer "
+            "there with `save_pretrained`."
+        )
+    return from_folder(AutoTokenizer, folder, **options)
 
 
 def save_pretrained(model: Any, tokenizer: Any, folder: Path, state_dict: Any = None) -> None:

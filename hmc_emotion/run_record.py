@@ -27,6 +27,7 @@ class RunRecord:
     settings: dict[str, Any] = field(default_factory=dict)  # those that the user gave
     split: dict[str, Any] = field(default_factory=dict)
     unit: str = "posts"
+    languages: list[str] | None = None  # of the training posts
     rows: dict[str, int] = field(default_factory=dict)
     fingerprints: dict[str, str] = field(default_factory=dict)
     export: dict[str, Any] | None = None

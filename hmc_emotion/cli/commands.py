@@ -130,7 +130,8 @@ def risk_submit(**arguments: Any) -> None:
 def push(**arguments: Any) -> None:
     """Publish a model to the Hub."""
     pushed = hmc_emotion.push(**arguments)
-    printing.table([[name, f"{size:,} bytes"] for name, size in pushed.files.items()])
+    sent = [[name, f"{size:,} bytes"] for name, size in pushed.files.items()]
+    printing.table([*sent, *([name, "deleted"] for name in pushed.deleted)])
     if arguments.get("dry_run"):
         who = "public" if arguments.get("public") else "private"
         notice(f"Nothing was sent. These files would go to {pushed.url}, as a {who} repository.")

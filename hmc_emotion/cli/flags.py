@@ -2,11 +2,17 @@
 
 import argparse
 import dataclasses
+import glob
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from hmc_emotion.errors import UserError
+
+_END_OF_VALUES = "--_"
+_FILE_NAME = re.compile(r".*[/\\*].*|.*\.\w+")
 
 
 class Parser(argparse.ArgumentParser):
@@ -14,6 +20,7 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **options)
+        self.add_argument(_END_OF_VALUES, action="store_true", help=argparse.SUPPRESS)
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}. See `{self.prog} --help`.")
@@ -48,6 +55,51 @@ def with_underscores(arguments: Sequence[str]) -> list[str]:
             argument = f"--{name[2:].replace('-', '_')}{equals}{value}"
         words.append(argument)
     return words
+
+
+def parse(parser: Parser, words: list[str]) -> dict[str, Any]:
+    """A flag that takes several values gives up those that are the command's own arguments."""
+    words = _ended_before_files(words)
+    # Any other can go only if the command is incomplete without it.
+    ends = [
+        place
+        for place in range(len(words) - 1, 2, -1)
+        if not any(word.startswith("--") for word in words[place - 1 : place + 1])
+    ]
+    refusals = []
+    for attempt in (words, *([*words[:end], _END_OF_VALUES, *words[end:]] for end in ends)):
+        try:
+            known, unknown = parser.parse_known_args(attempt)
+            break
+        except UserError as refusal:
+            refusals.append(refusal)
+    else:
+        raise refusals[0]
+    given = {name: value for name, value in vars(known).items() if name != "_"}
+    if given.pop("takes_trainer_flags", False):
+        return given | trainer_flags(unknown)
+    if "posts" in given and not any(word.startswith("--") for word in unknown):
+        given["posts"] += unknown  # files on both sides of a flag
+    elif unknown:
+        raise UserError(f"Unknown argument {unknown[0]}. See `hmc-emotion {words[0]} --help`.")
+    return given
+
+
+def _ended_before_files(words: list[str]) -> list[str]:
+    """After a flag that takes names, a file that exists is no name."""
+    ended, takes_names = [], False
+    for before, word in pairwise(["", *words]):
+        if word.startswith("--"):
+            takes_names = word.endswith(("_column", "_columns", "--label", "--labels", "--rule"))
+        elif takes_names and not before.startswith("--") and _is_file(word):
+            ended.append(_END_OF_VALUES)
+            takes_names = False
+        ended.append(word)
+    return ended
+
+
+def _is_file(word: str) -> bool:
+    return word == "-" or bool(_FILE_NAME.fullmatch(word) and glob.glob(word))  # noqa: PTH207
 
 
 def trainer_flags(words: Sequence[str]) -> dict[str, Any]:

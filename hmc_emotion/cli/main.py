@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Sequence
 
-from hmc_emotion.cli.flags import trainer_flags, with_underscores
+from hmc_emotion.cli.flags import parse, with_underscores
 from hmc_emotion.cli.parser import make_parser
-from hmc_emotion.errors import UserError
+from hmc_emotion.errors import UserError, is_disk_full
 from hmc_emotion.methods import METHODS
 from hmc_emotion.notices import notice
 
@@ -22,12 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Returns the exit code: 2 for a user's mistake."""
     words = with_underscores(sys.argv[1:] if arguments is None else arguments)
     try:
-        known, unknown = make_parser().parse_known_args(words or ["--help"])
-        given = vars(known)
-        if given.pop("takes_trainer_flags", False):
-            given |= trainer_flags(unknown)
-        elif unknown:
-            raise UserError(f"Unknown argument {unknown[0]}. See `hmc-emotion {words[0]} --help`.")
+        given = parse(make_parser(), words or ["--help"])
         given.pop("run")(**given)
     except (UserError, *_WRONG_PATH) as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -35,8 +30,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.stdout = None
         return 141
-    except OSError as error:
-        print(f"Error: {error}. Once that is mended, the same command goes on.", file=sys.stderr)
+    except Exception as error:
+        if is_disk_full(error):
+            remedy = "Free space for the output, the cache and temporary files"
+            print(f"Error: the disk is full. {remedy}; the same command goes on.", file=sys.stderr)
+        elif isinstance(error, OSError):
+            print(
+                f"Error: {error}. Once that is mended, the same command goes on.", file=sys.stderr
+            )
+        else:
+            raise
         return 1
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from the last saved point.", file=sys.stderr)

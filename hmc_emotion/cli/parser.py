@@ -51,6 +51,7 @@ def make_parser() -> Parser:
     evaluate.add_argument("model", metavar="MODEL", help=_MODEL)
     evaluate.add_argument("--data", required=True, help=_DATA)
     evaluate.add_argument("--errors", metavar="FILE", help="write the wrongly labelled posts here")
+    _add_overwrite(evaluate)
     _add_json(evaluate)
     add_options(evaluate, DataOptions, _READING)
 
@@ -109,6 +110,7 @@ def make_parser() -> Parser:
     trend.add_argument("posts", metavar="INPUT", nargs="+", help="dated posts, or predict's output")
     trend.add_argument("--label", required=True, help="one label, or any of several", **_SEVERAL)
     trend.add_argument("--output_dir", metavar="DIR", required=True, help="for trend.csv and .html")
+    _add_overwrite(trend)
     add_options(trend, TrendOptions, "reading and counting the posts")
 
     serve = add(commands.serve)
@@ -120,6 +122,7 @@ def make_parser() -> Parser:
     explain.add_argument("model", metavar="MODEL", help=_MODEL)
     explain.add_argument("--output_dir", metavar="DIR", help="default: explanation")
     explain.add_argument("--top", metavar="N", help="how many for each label (default: 10)")
+    _add_overwrite(explain)
     add_options(explain, OutsideFiles, _OUTSIDE)
 
     about_risk = "Early risk detection over users' histories: a research instrument."
@@ -138,10 +141,11 @@ def make_parser() -> Parser:
     push.add_argument("model", metavar="MODEL", help=_MODEL)
     push.add_argument("repo_id", metavar="REPO_ID", help="such as your-name/flu-mentions")
     push.add_argument("--public", action="store_true", help="repositories are private otherwise")
-    push.add_argument("--dry_run", action="store_true", help="list what would be uploaded")
+    push.add_argument("--dry_run", action="store_true", help="list what would be sent and deleted")
     push.add_argument(
         "--overwrite_card", action="store_true", help="replace a card that was edited on the Hub"
     )
+    push.add_argument("--overwrite", action="store_true", help="replace another tool's model there")
     push.add_argument("--hub_token", dest="token", help="default: from `hf auth login` or HF_TOKEN")
     return parser
 
@@ -170,6 +174,7 @@ def _add_risk(risk: Any) -> None:
         add_options(command, DataOptions, _READING)
     for command in (replay, submit):
         command.add_argument("--output", metavar="FILE", required=True, help="for the decisions")
+        _add_overwrite(command)
     replay.add_argument("--rule", help=_RULE)
     tune.add_argument("--metric", help="latency_weighted_f1 (default), f1, erde_5 or erde_50")
     score.add_argument("decisions", metavar="DECISIONS", help="subject, label, decision, k, score")
@@ -204,7 +209,14 @@ def _add_input_and_output(
         "posts", metavar="INPUT", nargs="+", help="files, folders, globs, or - for standard input"
     )
     command.add_argument("--output", metavar="FILE", required=True, help=output)
+    _add_overwrite(command)
     add_options(command, ReadOptions, _READING)
+
+
+def _add_overwrite(command: Any) -> None:
+    command.add_argument(
+        "--overwrite", action="store_true", help="replace a file that this command did not write"
+    )
 
 
 def _add_json(command: Any) -> None:

@@ -1,6 +1,8 @@
 """Masking of handles and links. It is a step of the tokenizer, so a checkpoint carries it."""
 
+import html
 import json
+import re
 from typing import Any, Literal
 
 from tokenizers import Tokenizer
@@ -9,14 +11,26 @@ Masking = Literal["short", "paper", "none"]
 
 LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S+"
 HANDLE = r"(?<!\w)@\w+|(?<![\w/])/?u/[\w-]+"
+_LINK_OR_HANDLE = re.compile(f"{LINK}|{HANDLE}")
 # Link, then handle. The short masks take three WordPiece tokens where the paper's take seven.
 _MASKS = {"short": ("http", "@user"), "paper": ("<url>", "<user>"), "none": ()}
 # What the intake does to a post, so that stock tools read it as we do.
 _CLEANING: list[dict[str, Any]] = [
     {"type": "Replace", "pattern": {"String": "\r\n"}, "content": "\n"},
+    {"type": "Replace", "pattern": {"Regex": "&(?:amp;)+"}, "content": "&"},
+    *(
+        {"type": "Replace", "pattern": {"String": entity}, "content": html.unescape(entity)}
+        for entity in ("&lt;", "&gt;", "&quot;", "&#39;")
+    ),
     {"type": "NFC"},
     {"type": "Strip", "strip_left": True, "strip_right": True},
 ]
+
+
+def without_links(text: str) -> str:
+    """And without handles. A link's `/health/` may be what gave the post its label."""
+    may_have_any = "@" in text or "/" in text or "www." in text.lower()  # saves the slow search
+    return _LINK_OR_HANDLE.sub(" ", text) if may_have_any else text
 
 
 def with_masking(tokenizer: Tokenizer, masking: Masking, cleaning: bool = True) -> Tokenizer:

@@ -55,7 +55,7 @@ def summary(targets: Array, predictions: Array, classes: int) -> dict[str, float
     per_post = outcomes(targets, predictions, classes)
     counts = per_post.sum(axis=0)
     micro_f1 = f1_by_class(counts.sum(axis=1, keepdims=True))[0]
-    scores = {"macro_f1": float(macro_f1(counts)), "micro_f1": float(micro_f1)}
+    scores = {"macro_f1": float(macro_f1(counts[:, _present(counts)])), "micro_f1": float(micro_f1)}
     if targets.ndim == 1:
         return scores | {"accuracy": float(np.mean(targets == predictions))}
     # Rightly predicting no emotion at all counts as 1.
@@ -75,7 +75,7 @@ def report(targets: Array, probabilities: Array, names: Sequence[str]) -> dict[s
     scores: dict[str, Any] = {
         "rows": len(targets),
         **summary(targets, predictions, len(names)),
-        "macro_f1_interval": interval(macro_f1(draws)),
+        "macro_f1_interval": interval(macro_f1(draws[..., _present(counts)])),
         "per_class": {
             name: {
                 "precision": float(_ratio(hits[k], hits[k] + false_alarms[k])),
@@ -95,6 +95,12 @@ def report(targets: Array, probabilities: Array, names: Sequence[str]) -> dict[s
 def confusion_matrix(targets: Array, predictions: Array, classes: int) -> Array:
     """Rows are true classes, and columns predicted ones."""
     return np.bincount(targets * classes + predictions, minlength=classes**2).reshape(classes, -1)
+
+
+def _present(counts: Array) -> Array:
+    """The classes that some post has. The data says nothing of the F1 of any other."""
+    present: Array = counts[0] + counts[2] > 0
+    return present
 
 
 def _ratio(part: Array, whole: Array) -> Array:

@@ -115,7 +115,8 @@ def _carry_out(run: Planned, job: Method, folder: Path, keep_weights: bool) -> R
 
     job, fitted, seconds = trained.job, trained.fitted, time.monotonic() - started
     test = job.splits.test
-    predictions = decide(fitted.classifier.predict_proba(test.texts), test.multi_label)
+    outputs = fitted.classifier.outputs(test.texts, every_post=True)
+    predictions = decide(outputs[:, : len(test.label_names)], test.multi_label)
     scores = {
         "validation": {"macro_f1": fitted.validation_macro_f1},
         "test": {"rows": len(test), **summary(test.targets, predictions, len(test.label_names))},

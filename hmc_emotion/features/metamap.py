@@ -11,14 +11,14 @@ from hmc_emotion.data.formats.columns import id_column
 from hmc_emotion.data.formats.files import InputFile, format_suffix
 from hmc_emotion.data.formats.json_records import parse_json
 from hmc_emotion.data.formats.tables import READERS, opened
-from hmc_emotion.data.formats.writing import check_not_input
+from hmc_emotion.data.masking import without_links
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.stream import Sources, open_stream, stream_files, text_column
 from hmc_emotion.errors import UserError
-from hmc_emotion.features.base import without_links
 from hmc_emotion.features.semantic_types import Types, parse_types
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build
+from hmc_emotion.outputs import writing
 from hmc_emotion.storage import replacing
 
 # The name may hold a |, and so may the triggers after the types.
@@ -28,14 +28,18 @@ _ABBREVIATION = re.compile(r"[^|]+\|(AA|UA)\|")
 Concepts = Iterator[tuple[str, Types]]
 
 
-def metamap_input(posts: Sources, output: str | Path, **options: Any) -> int:
+def metamap_input(
+    posts: Sources, output: str | Path, overwrite: bool = False, **options: Any
+) -> int:
     """Write an `id|text` line in ASCII for each post, as `--sldiID` reads. Returns their number."""
     read_options, written = build(ReadOptions, options), 0
-    if format_suffix(Path(output)) in READERS:
-        raise UserError(f"{output}: MetaMap's input is no table. Give a name such as posts.txt.")
-    check_not_input(output, stream_files(posts, read_options))
+    if format_suffix(Path(output)) in READERS or Path(output).is_dir():
+        raise UserError(
+            f"{output}: MetaMap's input is no table or folder. Give a name such as posts.txt."
+        )
     wanted = [text_column(read_options, ReadOptions()), id_column(read_options)]
     with (
+        writing("metamap-input", [output], overwrite, stream_files(posts, read_options)),
         open_stream(posts, read_options, wanted) as stream,
         replacing(Path(output)) as scratch,
         scratch.open("w", encoding="ascii") as file,

@@ -1,20 +1,24 @@
 """What every loaded model can do, whatever computes it."""
 
+import copy
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import batched
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from tokenizers import Tokenizer
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.data.formats.cells import NEXT_POST, post_or_history, split_history
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import decide
+from hmc_emotion.inference.long_posts import BACKGROUND, most_telling, windows
+from hmc_emotion.inference.readable import Reader
 from hmc_emotion.model_folder import fingerprint
 from hmc_emotion.run_record import RunRecord
 
@@ -33,7 +37,7 @@ class Source:
 
 
 class Classifier(ABC):
-    """Labels posts. A post without text gets the label None and NaN probabilities.
+    """Labels posts. One without text, or that the model cannot read, gets None and NaN.
 
     In place of a post, a list of posts is one user's history.
 
@@ -45,6 +49,7 @@ class Classifier(ABC):
     """
 
     can_use_gpu = False
+    max_length = 0  # see `backend_tokenizer`
     needs_ids = False  # whether it must be told its posts, with `identify`, before it labels them
     speed_advice = ""  # for a job that will take hours
 
@@ -92,18 +97,60 @@ class Classifier(ABC):
             raise UserError("Only a loaded model can be pushed.")
         return push(self.folder, repo_id, **options).url
 
-    def outputs(self, texts: Iterable[Any]) -> Array:
-        """One row per post: the probabilities of `labels`, then of `emotion_labels`."""
-        cleaned = list(map(post_or_history, [texts] if isinstance(texts, str) else texts))
+    def outputs(self, texts: Iterable[Any], every_post: bool = False) -> Array:
+        """One row per post: the probabilities of `labels`, then of `emotion_labels`.
+
+        With `every_post`, even those that the model cannot read get them, as a fair score needs.
+        """
+        cleaned = list(map(post_or_history, _listed(texts)))
         posts = [text for text in dict.fromkeys(cleaned) if text and NEXT_POST not in text]
+        posts = posts if every_post else list(filter(self.can_read, posts))
         histories = [text for text in dict.fromkeys(cleaned) if NEXT_POST in text]
         parts = [
-            *map(self._compute, batched(posts, BLOCK_POSTS)),
+            *map(self._compute_whole, batched(posts, BLOCK_POSTS)),
             *self.running_outputs(map(split_history, histories)),
-            np.full((1, len(self.labels) + len(self.emotion_labels)), np.nan),  # for no text
+            np.full((1, len(self.labels) + len(self.emotion_labels)), np.nan),  # for the others
         ]
         rows = {text: row for row, text in enumerate([*posts, *histories])}
-        return np.concatenate(parts, dtype=np.float32)[[rows.get(text, -1) for text in cleaned]]
+        outputs = np.concatenate(parts, dtype=np.float32)[[rows.get(text, -1) for text in cleaned]]
+        return np.nan_to_num(outputs, nan=1 / len(self.labels)) if every_post else outputs
+
+    def can_read(self, post: str) -> bool:
+        return self._reader.can_read(post)
+
+    def _compute_whole(self, posts: Sequence[str]) -> Array:
+        if not (tokenizer := self._uncut_tokenizer):
+            return self._compute(posts)
+        parts = [windows(post, tokenizer, self.max_length) for post in posts]
+        blocks = batched(chain.from_iterable(parts), BLOCK_POSTS)
+        outputs = np.concatenate(list(map(self._compute, blocks)))
+        ends = np.cumsum(list(map(len, parts)))
+        combined: Array = outputs[ends - 1]
+        for post in (post for post, own in enumerate(parts) if len(own) > 1):
+            rows = outputs[ends[post] - len(parts[post]) : ends[post]]
+            combined[post] = most_telling(
+                rows, self._background, len(self.labels), self.multi_label
+            )
+        return combined
+
+    def backend_tokenizer(self) -> Tokenizer | None:
+        """That of the model's encoder, which reads at most `max_length` tokens at once."""
+        return None
+
+    @cached_property
+    def _uncut_tokenizer(self) -> Tokenizer | None:
+        if tokenizer := copy.deepcopy(self.backend_tokenizer()):
+            tokenizer.no_truncation()
+            tokenizer.no_padding()
+        return tokenizer
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.record.languages, self._uncut_tokenizer)
+
+    @cached_property
+    def _background(self) -> Array:
+        return np.asarray(self._compute(BACKGROUND).mean(axis=0))
 
     def evidence(self, posts: Sequence[str]) -> Array:
         """A row for each post. The sum of a history's rows is all that `from_evidence` needs."""
@@ -166,6 +213,24 @@ class Classifier(ABC):
                 f"emotion_{name}": emotions[:, k] for k, name in enumerate(self.emotion_labels)
             }
         return columns
+
+
+def _listed(texts: Any) -> Iterable[Any]:
+    """A table or a mapping would give its column names or keys for posts."""
+    if getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1:
+        return list(np.asarray(texts, dtype=object)[:, 0])
+    is_table = any(hasattr(texts, name) for name in ("columns", "column_names"))
+    if is_table or isinstance(texts, Mapping | bytes) or getattr(texts, "ndim", 1) != 1:
+        raise UserError(
+            f'Give a list of posts, or one column as frame["text"], not a {type(texts).__name__}.'
+        )
+    return [texts] if isinstance(texts, str) else map(_not_a_record, texts)
+
+
+def _not_a_record(post: Any) -> Any:
+    if isinstance(post, Mapping | tuple | set | bytes):
+        raise UserError(f"A post must be text, and a history a list: not a {type(post).__name__}.")
+    return post
 
 
 def decision_points(posts: int, every: int | None) -> list[int]:

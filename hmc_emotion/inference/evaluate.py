@@ -14,31 +14,40 @@ from hmc_emotion.evaluation.scores import decide, report
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import load_posts_for, unseen_posts
 from hmc_emotion.inference.load import load
+from hmc_emotion.inference.readable import UNREAD
 from hmc_emotion.inference.streaming import outputs_with_progress
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build
+from hmc_emotion.outputs import writing
 
 
 def evaluate(
     model: str | Path | Classifier,
     data: Any,
     errors: str | Path | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Score `model` on `data`, leaving out the posts that it was trained or validated on.
 
     Args:
         errors: A file to write the wrongly labelled posts to.
+        overwrite: Replace that file even if it is not this command's own.
         options: How to read `data`, such as `text_column`.
     """
     data_options = build(DataOptions, options)
     if errors:
-        check_output(errors, data_options.read_files(data))
-    classifier = load(model, **data_options.outside_files)
-    posts = unseen_posts(classifier, load_posts_for(classifier, data, data_options))
-    outputs = outputs_with_progress(classifier, posts.texts, "Scoring")
-    if errors:
-        _write_errors(classifier, posts, outputs, errors)
+        check_output(errors)
+    with writing("evaluate", [errors], overwrite, data_options.read_files(data)):
+        classifier = load(model, **data_options.outside_files)
+        posts = unseen_posts(classifier, load_posts_for(classifier, data, data_options))
+        outputs = outputs_with_progress(classifier, posts.texts, "Scoring")
+        if errors:
+            _write_errors(classifier, posts, outputs, errors)
+    if unread := sum(not classifier.can_read(text) for text in posts.texts):
+        notice(f"Scored too: {count(unread, 'post')} that `predict` would give no label. {UNREAD}")
+    if absent := [name for name, rows in posts.label_counts().items() if not rows]:
+        notice(f"No post is labelled {' or '.join(absent)}, so macro-F1 is over the other labels.")
     return scores_of(posts, outputs, classifier.labels)
 
 

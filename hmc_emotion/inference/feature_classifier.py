@@ -35,6 +35,14 @@ class FeatureClassifier(Classifier):
         super().__init__(config, source)
         self.transformers, self.arrays = transformers, arrays
         self.needs_ids, self._concepts_digest = config["uses_metamap"], ""
+        if embeddings := transformers.get("embeddings"):
+            self.max_length = embeddings.tokenizer_.model_max_length
+
+    def backend_tokenizer(self) -> Any:
+        # Concepts from outside belong to whole posts.
+        if self.needs_ids or not (embeddings := self.transformers.get("embeddings")):
+            return None
+        return getattr(embeddings.tokenizer_, "backend_tokenizer", None)
 
     def logits(self, texts: Sequence[str]) -> Array:
         features = learners.joined([each.transform(texts) for each in self.transformers.values()])
@@ -116,15 +124,15 @@ def _tfidf(idf: Array) -> HashedTfidf:
 
 
 def _embeddings(folder: Path, encoder_config: Mapping[str, Any], device: str | None) -> Any:
-    from transformers import AutoConfig, AutoModel, AutoTokenizer
+    from transformers import AutoConfig, AutoModel
 
     from hmc_emotion.features.embeddings import EncoderEmbeddings
-    from hmc_emotion.pretrained import best_device, from_folder
+    from hmc_emotion.pretrained import best_device, from_folder, load_tokenizer
 
     # Not cached: millions of posts that are labelled once would only fill the disk.
     embeddings, config = EncoderEmbeddings(cache=False), AutoConfig.for_model(**encoder_config)
     embeddings.model_ = from_folder(AutoModel, folder, config=config, use_safetensors=True).to(
         device or best_device()
     )
-    embeddings.tokenizer_ = from_folder(AutoTokenizer, folder, config=config)
+    embeddings.tokenizer_ = load_tokenizer(folder, {"hmc_emotion": {}}, config=config)
     return embeddings

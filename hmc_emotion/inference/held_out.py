@@ -13,6 +13,7 @@ from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.splits import Splits, split_posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.model_folder import SPLIT_HASHES
 from hmc_emotion.notices import count, notice
 
 
@@ -58,6 +59,12 @@ def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
         notice(f"{name} has its own splits: scoring its test split.")
         posts = posts.take(is_test)
     seen = np.isin(roles_in_run(classifier, posts), ["train", "validation"])
+    if not (classifier.folder and (classifier.folder / SPLIT_HASHES).is_file()):
+        sources = ", ".join(each["name"] for each in classifier.record.data) or "unknown data"
+        notice(
+            f"Cannot tell whether the model was trained on any post of {name}: it comes without "
+            f"hashes of its posts, which were from {sources}. If it was, this score is too high."
+        )
     if seen.all():
         raise UserError(
             f"The model was trained or validated on every post of {name}, so a score would say "

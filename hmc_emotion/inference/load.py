@@ -6,7 +6,8 @@ from typing import Any
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier, Source
-from hmc_emotion.model_folder import find_model, read_config
+from hmc_emotion.integrity import check_whole
+from hmc_emotion.model_folder import damaged_config, find_model, read_config
 
 # By a configuration's model type or, failing that, its runtime. Each is imported when needed.
 LOADERS = {
@@ -43,11 +44,19 @@ def load(
     else:
         folder = find_model(model, revision, token)
         config = read_config(folder)
-        runtime = config.get("hmc_emotion", {}).get("runtime", "transformers")
-        loader = LOADERS.get(config.get("model_type", "")) or LOADERS[runtime]
+        check_whole(folder)
         hub_id = None if folder == Path(model) else str(model)
-        source = Source(folder, hub_id, files, device, model_class)
-        classifier = resolve_name(f"{__package__}.{loader}").load(source, config)
+        try:
+            classifier = _load(Source(folder, hub_id, files, device, model_class), config)
+        except (KeyError, TypeError, AttributeError, IndexError) as error:
+            raise damaged_config(folder, error) from None
     if metamap and not classifier.needs_ids:
         raise UserError("This model was not trained on MetaMap's output. Leave out --metamap.")
+    return classifier
+
+
+def _load(source: Source, config: dict[str, Any]) -> Classifier:
+    runtime = config.get("hmc_emotion", {}).get("runtime", "transformers")
+    loader = LOADERS.get(config.get("model_type", "")) or LOADERS[runtime]
+    classifier: Classifier = resolve_name(f"{__package__}.{loader}").load(source, config)
     return classifier

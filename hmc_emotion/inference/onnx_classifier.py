@@ -35,7 +35,8 @@ class OnnxClassifier(EncoderClassifier):
         super().__init__(config, source)
         self._graph, self._tokenizer = graph, tokenizer
         tokenizer.no_padding()
-        tokenizer.enable_truncation(config["hmc_emotion"]["max_length"])
+        self.max_length = config["hmc_emotion"]["max_length"]
+        tokenizer.enable_truncation(self.max_length)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
@@ -55,6 +56,9 @@ class OnnxClassifier(EncoderClassifier):
         )
         self._tokenizer.save(str(folder / TOKENIZER[0]))
         write_config(folder, self.config)
+
+    def backend_tokenizer(self) -> Tokenizer:
+        return self._tokenizer
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]

@@ -26,9 +26,11 @@ from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import training_columns
 from hmc_emotion.inference.journal import Journal, journal_for
 from hmc_emotion.inference.load import load
+from hmc_emotion.inference.readable import UNREAD
 from hmc_emotion.inference.streaming import fill_journal
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build, convert
+from hmc_emotion.outputs import writing
 from hmc_emotion.storage import digest
 
 
@@ -45,6 +47,7 @@ def predict(
     posts: Sources,
     output: str | Path,
     engine: Literal["local", "ray"] = "local",
+    overwrite: bool = False,
     **options: Any,
 ) -> int:
     """Write `posts` to `output` with `predicted_label` and `p_<label>` added; return the row count.
@@ -54,12 +57,24 @@ def predict(
         output: Its extension chooses the format. `-` is CSV on standard output, and a folder
             gets Parquet shards.
         engine: `ray` computes on the cluster at RAY_ADDRESS, or on a Ray of its own.
+        overwrite: Replace a file that is not this command's own earlier output.
         options: How to read the input, such as `text_column`.
     """
     read_options = build(ReadOptions, options)
     engine = convert("engine", engine, Literal["local", "ray"])
-    check_output(output, stream_files(posts, read_options))
-    classifier = load(model, **read_options.outside_files)
+    check_output(output)
+    with writing("predict", [output], overwrite, stream_files(posts, read_options)):
+        classifier = load(model, **read_options.outside_files)
+        return _label(classifier, posts, output, engine, read_options)
+
+
+def _label(
+    classifier: Classifier,
+    posts: Sources,
+    output: str | Path,
+    engine: str,
+    read_options: ReadOptions,
+) -> int:
     wanted = [text_column(read_options, training_columns(classifier))]
     wanted += [id_column(read_options)] * classifier.needs_ids
     with (
@@ -67,7 +82,9 @@ def predict(
         tempfile.TemporaryDirectory() as scratch,
     ):
         survey = _survey(stream, for_workbook=format_suffix(Path(output)) == ".xlsx")
-        beside = Path(scratch, "output") if str(output) == STANDARD_STREAM else Path(output)
+        beside = (
+            Path(scratch, "output") if str(output) == STANDARD_STREAM else Path(output).resolve()
+        )
         if classifier.needs_ids:
             classifier.identify(stream.ids_and_texts(), read_options.outside_files)
         job = digest(survey.fingerprint, classifier.fingerprint())
@@ -75,6 +92,9 @@ def predict(
             texts = chain.from_iterable(chunk.texts() for chunk in stream)
             fill_journal(journal, classifier, texts, survey.rows, engine)
             write_table(partial(_labelled_chunks, classifier, stream, survey, journal), output)
+            unread = journal.empty_rows() - survey.empty_rows
+    if unread > 0:
+        notice(f"No prediction for {count(unread, 'post')}. {UNREAD}")
     if survey.empty_rows:
         notice(f"No text, and so an empty prediction, in {count(survey.empty_rows, 'row')}.")
     return survey.rows

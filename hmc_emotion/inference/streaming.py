@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import batched, islice
 
 import numpy as np
 import xxhash
@@ -45,11 +45,13 @@ def fill_journal(
                 notice(f"About {seconds / 3600:.0f} hours to go. {classifier.speed_advice}")
 
 
-def outputs_with_progress(classifier: Classifier, texts: list[str], description: str) -> Array:
+def outputs_with_progress(
+    classifier: Classifier, texts: list[str], description: str, every_post: bool = True
+) -> Array:
     blocks = []
     with progress(description, len(texts), "post") as bar:
-        for block in outputs_in_blocks(classifier, iter(texts)):
-            blocks.append(block)
+        for block in batched(texts, BLOCK_POSTS // 4):
+            blocks.append(classifier.outputs(block, every_post))
             bar.update(len(block))
     return np.concatenate(blocks)
 

@@ -5,16 +5,18 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Source
 from hmc_emotion.inference.encoder_classifier import EncoderClassifier
+from hmc_emotion.integrity import seal
 from hmc_emotion.pretrained import (
     best_device,
     from_folder,
     length_limit,
+    load_tokenizer,
     run_model,
     save_pretrained,
     tokenize,
@@ -54,11 +56,15 @@ class TorchClassifier(EncoderClassifier):
                 f"{folder} holds a {saved_as}, which {type(model).__name__} cannot stand in for. "
                 f"In Python, give `hmc_emotion.load(…, model_class={saved_as})` as the model."
             )
-        tokenizer = from_folder(AutoTokenizer, folder)
+        tokenizer = load_tokenizer(folder, config)
         return cls(model.to(source.device or best_device()), tokenizer, source)
 
     def save(self, folder: Path) -> None:
         save_pretrained(self.model, self.tokenizer, folder)
+        seal(folder)
+
+    def backend_tokenizer(self) -> Any:
+        return getattr(self.tokenizer, "backend_tokenizer", None)
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return tokenize(self.tokenizer, texts, self.max_length)

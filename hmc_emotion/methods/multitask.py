@@ -67,9 +67,8 @@ class Multitask(SecondTaskMethod):
         from hmc_emotion.evaluation.scores import report
 
         test, names = self.emotions.test, classifier.emotion_labels
-        return {
-            "emotion_test": report(test.targets, classifier.predict_emotions(test.texts), names)
-        }
+        outputs = classifier.outputs(test.texts, every_post=True)
+        return {"emotion_test": report(test.targets, outputs[:, -len(names) :], names)}
 
     def space(self, paper: bool) -> dict[str, Any]:
         weights = {"low": 0, "high": 1} if paper else {"low": 0.05, "high": 1, "log": True}

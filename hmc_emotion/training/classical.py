@@ -75,7 +75,7 @@ class ClassicalMethod(Method):
 
         logits, validation = classifier.logits(posts.texts), self.splits.validation
         temperature = classifier.config["temperature"] = fit_temperature(logits, posts.targets)
-        outputs = logits if posts is validation else classifier.outputs(validation.texts)
+        outputs = classifier.outputs(validation.texts, every_post=True)
         score = summary(validation.targets, outputs.argmax(1), len(classifier.labels))["macro_f1"]
         machine = {"hardware": describe(best_device()), "processes": 1}
         return Fitted(classifier, score, {"temperature": temperature, **machine, **facts})

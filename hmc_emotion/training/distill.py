@@ -111,7 +111,9 @@ class Distill(NeuralMethod):
         # The journal outlives a kill, so the teacher runs once however often training is resumed.
         with journal_for(folder / "teacher", digest(self.fingerprints), width) as journal:
             fill_journal(journal, teacher, asked, len(asked))
-            self.answers, on_validation = np.split(journal.read(0, len(asked)), [-len(validation)])
+            # A post that the teacher cannot read teaches doubt.
+            answers = np.nan_to_num(journal.read(0, len(asked)), nan=1 / labels)
+            self.answers, on_validation = np.split(answers, [-len(validation)])
             fitted = super().fit(folder)
         predictions = decide(on_validation[:, :labels], validation.multi_label)
         score = summary(validation.targets, predictions, labels)["macro_f1"]

@@ -29,7 +29,7 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
     options, tokenizer = job.options, job.tokens.tokenizer
     train, validation = job.splits.train.single, job.splits.validation.single
     share_cut = job.tokens.share_cut(job.posts.single.texts)
-    notice(f"Posts cut at {job.max_length} tokens: {share_cut:.1%}.")
+    notice(f"Posts cut at {job.max_length} tokens for training: {share_cut:.1%}.")
     set_seed(job.trainer["seed"])
     task = task_config(train.label_names, train.multi_label)
     for special in ("pad_token_id", "bos_token_id", "eos_token_id"):
@@ -69,7 +69,7 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
     trainer.accelerator.free_memory()
 
     classifier = TorchClassifier(model, tokenizer)
-    temperature, score = _calibrate(classifier, job.splits.validation)
+    temperature, score = _calibrate(classifier, job.splits.validation, share_cut > 0)
     facts = {
         "max_length": job.max_length,
         "share_cut": share_cut,
@@ -91,7 +91,9 @@ def _class_weights(posts: Posts) -> torch.Tensor:
     return torch.tensor(weights, dtype=torch.float32)
 
 
-def _calibrate(classifier: TorchClassifier, validation: Posts) -> tuple[float | None, float]:
+def _calibrate(
+    classifier: TorchClassifier, validation: Posts, has_long_posts: bool
+) -> tuple[float | None, float]:
     """Fit the temperature and fold it in. Returns it with the validation macro-F1."""
     texts, labels = validation.single.texts, len(classifier.labels)
     logits = classifier.logits(texts)[:, :labels]
@@ -106,8 +108,8 @@ def _calibrate(classifier: TorchClassifier, validation: Posts) -> tuple[float | 
         divide_logits(layer, 1 / temperature)
         notice("The model's logits do not come from a last linear layer, so it is not calibrated.")
     probabilities = np.exp(log_probabilities(logits, validation.multi_label))
-    if validation.of_users:
-        probabilities = classifier.predict_proba(validation.texts)
+    if validation.of_users or has_long_posts:
+        probabilities = classifier.outputs(validation.texts, every_post=True)[:, :labels]
     predictions = decide(probabilities, validation.multi_label)
     score = summary(validation.targets, predictions, labels)["macro_f1"]
     return temperature if is_folded else None, score

@@ -10,6 +10,7 @@ import yaml
 
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.hub.licences import licence_of
+from hmc_emotion.inference.readable import languages_of
 from hmc_emotion.markup import one_line
 from hmc_emotion.options import option_names
 from hmc_emotion.processes import process_count
@@ -79,6 +80,7 @@ def public_record(job: Method, facts: dict[str, Any]) -> RunRecord:
         settings=public_settings(job),
         split=job.split,
         unit=job.posts.unit,
+        languages=languages_of(job.splits.train.single.texts),
         rows={name: len(part) for name, part in job.splits.parts.items()},
         fingerprints=job.fingerprints,
         versions=versions(),

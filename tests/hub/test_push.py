@@ -297,3 +297,44 @@ def test_a_loaded_classifier_pushes_itself(trained, hub):
     assert hmc_emotion.load(trained().output_dir).push_to_hub(REPO) == f"{hub.url}/{REPO}"
     assert hub.repositories[REPO].private
     assert hmc_emotion.load(REPO).classes_.tolist() == ["figurative", "health", "news"]
+
+
+def test_a_push_deletes_only_what_an_earlier_one_wrote_and_a_dry_run_lists_it(trained, hub, cli):
+    hmc_emotion.push(trained("fusion").output_dir, REPO)
+    theirs = dict.fromkeys(["model-v1/model.safetensors", "model.onnx", "vocab.txt"], b"theirs")
+    hub.repositories[REPO].files.update(theirs)
+    listed = cli("push", trained().output_dir, REPO, "--dry_run").out
+    deleted = {line.split()[0] for line in listed.splitlines() if line.endswith("deleted")}
+    before = set(hub.repositories[REPO].files)
+    hmc_emotion.push(trained().output_dir, REPO)
+    assert "modeling_fusion.py" in deleted == before - set(hub.repositories[REPO].files)
+    assert theirs.items() <= hub.repositories[REPO].files.items()
+
+
+def test_another_tools_model_is_replaced_only_on_request(trained, hub):
+    hub.repositories[REPO] = Repository(True, [{"config.json": b"{}", "model.safetensors": b"x"}])
+    with pytest.raises(UserError, match="no push of ours"):
+        hmc_emotion.push(trained().output_dir, REPO)
+    hmc_emotion.push(trained().output_dir, REPO, overwrite=True)
+    assert hub.repositories[REPO].files["model.safetensors"] != b"x"
+
+
+@pytest.mark.parametrize(
+    ("route", "status", "body", "message"),
+    [
+        ("commit", 400, {"error": "Tags must be short"}, "400: Tags must be short"),
+        ("create", 429, {"error": "Slow down"}, "Slow down.*wait some minutes"),
+        ("batch", 403, {"error": "Private storage limit reached"}, "limit reached.*Free some"),
+        ("validate", 400, {"errors": [{"message": "bad licence"}]}, "bad licence.*README.md"),
+    ],
+)
+def test_the_hubs_reason_is_shown(trained, hub, route, status, body, message):
+    hub.faults[route] = [(status, body)] * 9
+    with pytest.raises(UserError, match=message):
+        hmc_emotion.push(trained().output_dir, REPO)
+
+
+def test_a_gated_encoder_is_named_as_such(quick, hub, tmp_path):
+    hub.faults["info"] = [(403, {"error": "Access is restricted"}, "GatedRepo")] * 9
+    with pytest.raises(UserError, match=r"restricted.*accept its terms"):
+        hmc_emotion.train("baseline", output_dir=tmp_path / "out", **quick(encoder="big/gated"))

@@ -39,7 +39,7 @@ class Hub:
     repositories: dict = field(default_factory=dict)
     blobs: dict = field(default_factory=dict)
     received: bytes = b""  # every request body
-    faults: dict = field(default_factory=dict)  # route name: statuses, or "drop", to answer first
+    faults: dict = field(default_factory=dict)  # route name: statuses, replies or "drop", first
 
     def handler(self):
         return type("Handler", (_Handler,), {"hub": self})
@@ -74,6 +74,10 @@ class _Handler(QuietHandler):
         self.hub.received += self.body
         if fault == "drop":
             return self.connection.close()
+        if isinstance(fault, tuple):
+            status, body, *code = fault
+            headers = {"Content-Type": "application/json", "X-Error-Code": "".join(code)}
+            return self.reply(status, json.dumps(body).encode(), headers)
         if fault:
             return self.json({"error": "injected"}, fault)
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")

@@ -21,46 +21,30 @@ from hmc_emotion.data.formats.files import COMPRESSIONS, format_suffix, open_bin
 from hmc_emotion.data.formats.formulas import escape_formula
 from hmc_emotion.data.formats.tables import STANDARD_STREAM
 from hmc_emotion.errors import UserError
+from hmc_emotion.outputs import SHARDS, is_folder
 from hmc_emotion.storage import replacing
 
 # Called once for each pass over the rows. Every chunk has the same columns.
 Chunks = Callable[[], Iterator[pd.DataFrame]]
-_SHARDS = "part-?????.parquet"
 _CHUNKS_PER_SHARD = 25
 
 
-def check_output(output: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+def check_output(output: str | Path) -> None:
     """Refuse now what `write_table` could only refuse after the work is done."""
     if str(output) == STANDARD_STREAM:
         return
     path = Path(output)
-    check_not_input(output, inputs)
-    if _is_folder(path):
-        if path.is_file() or any(not each.match(_SHARDS) for each in path.glob("*")):
-            raise UserError(
-                f"{output} holds other files. Give a new folder, or a file such as out.csv."
-            )
+    if is_folder(path):
+        is_here = Path.cwd().is_relative_to(path.resolve())
+        if is_here or path.is_file() or any(not each.match(SHARDS) for each in path.glob("*")):
+            problem = "is the folder that you are in" if is_here else "holds other files"
+            raise UserError(f"{output} {problem}. Give a new folder, or a file such as out.csv.")
         return
     formats = list(_TEXT_WRITERS)
     if path.suffix.lower() not in COMPRESSIONS:
         formats += [".parquet", ".xlsx"]
     if format_suffix(path) not in formats:
         raise UserError(f"{output}: the output must be a folder, or end in {', '.join(formats)}.")
-
-
-def check_not_input(output: str | Path, inputs: Iterable[str | Path]) -> None:
-    path = Path(output)
-    for given in filter(Path.exists, map(Path, inputs)):
-        if path.exists() and (
-            path.samefile(given) or given.resolve().is_relative_to(path.resolve())
-        ):
-            raise UserError(f"{output} is also the input. Write somewhere else.")
-        if path.resolve().parent == given.resolve() and not _is_folder(path):  # it would be read
-            raise UserError(f"{output} is in the input folder {given}. Write somewhere else.")
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() or not path.suffix
 
 
 def with_added(frame: pd.DataFrame, columns: Sequence[str], added: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +60,7 @@ def write_table(chunks: Chunks | pd.DataFrame, output: str | Path) -> None:
         _write_text(_TEXT_WRITERS[".csv"], passes, sys.stdout.buffer)
         return
     path = Path(output)
-    if _is_folder(path):
+    if is_folder(path):
         _write_shards(passes, path.resolve())
         return
     suffix = format_suffix(path)
@@ -158,10 +142,15 @@ def _write_shards(chunks: Chunks, folder: Path) -> None:
     scratch = folder.with_name(f".{folder.name}.writing")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
+    earlier = next(folder.glob(SHARDS), None)
+    if folder.exists():
+        shutil.copymode(folder, scratch)
     schema, tables = _arrow_tables(chunks)
     for number, first in enumerate(tables):
         shard = chain([first], islice(tables, _CHUNKS_PER_SHARD - 1))
-        _write_parquet(schema, shard, scratch / _SHARDS.replace("?????", f"{number:05}"))
+        path = scratch / SHARDS.replace("?????", f"{number:05}")
+        path.touch(earlier.stat().st_mode if earlier else 0o666)
+        _write_parquet(schema, shard, path)
     shutil.rmtree(folder, ignore_errors=True)  # earlier shards only: `check_output` saw to that
     scratch.rename(folder)
 
