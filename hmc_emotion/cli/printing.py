@@ -57,21 +57,25 @@ def corpora(states: Report) -> None:
 
 def inspection(report: Report) -> None:
     usable = report["rows"] - report["unusable_rows"]
-    print(
-        f"{report['rows']:,} rows, {report['unusable_rows']:,} of them without a text or a label\n"
-    )
-    table(
-        [
-            ["label", "rows", "share"],
-            *([name, rows, f"{rows / usable:.1%}"] for name, rows in report["labels"].items()),
-        ]
-    )
-    print()
+    lacking = "a text or a label" if report["labels"] else "a text"
+    print(f"{report['rows']:,} rows, {report['unusable_rows']:,} of them without {lacking}\n")
+    if report["labels"]:
+        shares = [[name, rows, f"{rows / usable:.1%}"] for name, rows in report["labels"].items()]
+        table([["label", "rows", "share"], *shares])
+        print()
+    else:
+        print("No labels. If a column holds them, name it with --label_column.")
+        if report["platforms"]:
+            print(f"Read as: {', '.join(report['platforms'])}")
+        if languages := [f"{rows:,} {name}" for name, rows in report["languages"].items()]:
+            print(f"Commonest languages: {', '.join(languages)}")
+        print(f"Reposts: {report['reposts']:,}")
     if splits := [f"{rows:,} {name}" for name, rows in report["splits"].items()]:
         print(f"Own splits: {', '.join(splits)}")
     if tokens := report["tokens"]:
         print(_TOKENS.format(**tokens))
-    print(_REPEATS.format(**report))
+    repeats, conflicts = _REPEATS.format(**report).splitlines()
+    print(f"{repeats}\n{conflicts}" if report["labels"] else repeats)
     if overlap := report.get("overlap"):
         print(_OVERLAP.format(**overlap))
 

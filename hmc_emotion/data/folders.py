@@ -1,12 +1,12 @@
 """Folders of tables, and the names that people give to splits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hmc_emotion.data.formats.columns import Wanted
 from hmc_emotion.data.formats.files import COMPRESSIONS, InputFile, format_suffix
-from hmc_emotion.data.formats.tables import SUFFIXES, Table, read_table
+from hmc_emotion.data.formats.tables import SUFFIXES, UNREADABLE_SUFFIXES, Table, read_table
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import notice
@@ -19,21 +19,51 @@ SPLIT_NAMES = {
     **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+_NAMES_SHOWN = 10
 
 
 def table_files(folder: Path) -> list[Path]:
-    """The files in a folder that may hold posts, leaving out notes and editors' lock files."""
+    """The files in a folder whose names say that they are tables or compressed."""
     return [
         path
-        for path in sorted(folder.glob("*"))
-        if path.is_file()
-        and (format_suffix(path) in SUFFIXES or path.suffix.lower() in COMPRESSIONS)
-        and not re.search(r"^[.~]|readme|licen[sc]e", path.name, re.IGNORECASE)
+        for path in post_files(folder)
+        if format_suffix(path) in SUFFIXES or path.suffix.lower() in COMPRESSIONS
     ]
 
 
+def post_files(folder: Path) -> list[Path]:
+    """The files that may hold posts. One that we cannot read is among them, to get its error."""
+    return [
+        path
+        for path in _visible(folder)
+        if path.is_file()
+        and not re.search(r"readme|^licen[sc]e(\.|$)|^_[a-z_]+$", path.name, re.IGNORECASE)
+        and (
+            format_suffix(path) in (*SUFFIXES, *UNREADABLE_SUFFIXES)
+            or path.suffix.lower() in COMPRESSIONS
+            or not re.search("[a-z]", path.suffix, re.IGNORECASE)  # RC_2020-01, tweets.jsonl.1
+        )
+    ]
+
+
+def report_others(folder: Path, read: Collection[Path]) -> None:
+    others = [path.name + "/" * path.is_dir() for path in _visible(folder) if path not in read]
+    if others:
+        more = f" and {len(others) - _NAMES_SHOWN:,} more" * (len(others) > _NAMES_SHOWN)
+        notice(
+            f"{folder}: left out {', '.join(others[:_NAMES_SHOWN])}{more}. "
+            "If posts are there, give them by name or with a glob."
+        )
+
+
+def _visible(folder: Path) -> list[Path]:
+    """Without hidden files and editors' lock files."""
+    return [path for path in sorted(folder.glob("*")) if not path.name.startswith((".", "~$"))]
+
+
 def read_folder(folder: Path, options: ReadOptions, wanted: Sequence[Wanted]) -> Parts:
-    splits = {path: _split_of(path) for path in table_files(folder)}
+    splits = {path: _split_of(path) for path in post_files(folder)}
+    report_others(folder, splits)
     if len(splits) > 1:
         if not any(splits.values()):
             raise UserError(

@@ -1,17 +1,18 @@
 """Users' histories: tables of posts or of lists of posts, as tables with a row for each user."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from hmc_emotion.data.formats.cells import POST_LISTS, is_missing, listed_post
+from hmc_emotion.data.formats.cells import CONTAINERS, POST_LISTS, is_missing, listed_post
 from hmc_emotion.data.formats.columns import Wanted
 from hmc_emotion.data.formats.dates import DateReader, date_column
 from hmc_emotion.data.formats.tables import Table
 from hmc_emotion.data.labels import label_keys, tidy
 from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.platforms.plain import DELETED_AUTHOR, USUAL_COLUMNS
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count, notice
 
@@ -20,10 +21,10 @@ _SURELY_POSTS = 0.1
 
 
 def history_columns(options: DataOptions) -> list[Wanted]:
-    users = [options.user_column] if options.user_column else ["user", "user_id"]
-    required = bool(options.histories or options.user_column)
+    # Only the first two names make a table one of histories unasked: most posts have an author.
+    users = USUAL_COLUMNS["user"] if options.histories else USUAL_COLUMNS["user"][:2]
     return [
-        Wanted.named("user", *users, required=required),
+        Wanted.given_or("user", options.user_column, *users, required=bool(options.histories)),
         date_column(options.date_column, False),
     ]
 
@@ -38,7 +39,7 @@ def are_histories(tables: Sequence[Table], options: DataOptions) -> bool:
         return False
     if options.user_column or any(map(_lists_posts, tables)):
         return True
-    if options.group_column:
+    if options.group_column or not all(map(_has_plain_users, tables)):
         return False
     rows = pd.concat(map(_keys, tables)).query("user != ''")
     sizes = rows["user"].value_counts()
@@ -51,8 +52,13 @@ def are_histories(tables: Sequence[Table], options: DataOptions) -> bool:
 def by_user(table: Table, options: DataOptions) -> Table:
     """Each user's label and list of posts, oldest first; without dates, in the order given."""
     posts = _one_post_a_row(table)
-    rows = _keys(posts).assign(text=posts.texts(), date=_dates(posts, options))
+    dates, impossible = _dates(posts, options)
+    rows = _keys(posts).assign(text=posts.texts_as_saved(), date=dates)
     rows = rows.assign(name=posts.role_cells("user"), spelled=posts.role_cells("label"))
+    rows = rows[~impossible]
+    if (deleted := rows["name"] == DELETED_AUTHOR).any():
+        notice(f"{table.name}: left out {count(int(deleted.sum()), 'row')} of deleted accounts.")
+        rows = rows[~deleted]
     for row in rows.index[rows["user"] == ""]:
         raise UserError(f"{table.name}, row {row}: no user. Fill it in, or delete the row.")
     for role in ("label", "split"):
@@ -79,9 +85,15 @@ def by_user(table: Table, options: DataOptions) -> Table:
     return Table(table.name, frame, roles | {"text": ["text"], "split": ["split"]})
 
 
+def _has_plain_users(table: Table) -> bool:
+    column = table.roles["user"][0]
+    cells = table.values(column)
+    return not table.is_field(column) and not any(isinstance(cell, CONTAINERS) for cell in cells)
+
+
 def _lists_posts(table: Table) -> bool:
     column = table.roles["text"][0]
-    cells = table.frame[column].tolist()
+    cells = table.values(column)
     if column.lower() == "posts" and all(
         str(cell).startswith("[") and isinstance(cell, str) for cell in cells
     ):
@@ -98,7 +110,7 @@ def _one_post_a_row(table: Table) -> Table:
     column = table.roles["text"][0]
     if not _lists_posts(table):
         return table
-    frame = table.frame.astype(object).explode(column)
+    frame = table.only_roles().frame.explode(column)
     items: list[Any] = ["" if is_missing(item) else item for item in frame[column]]
     for row, item in zip(frame.index, items, strict=True):
         if not isinstance(item, str) and not (isinstance(item, dict) and "text" in item):
@@ -110,9 +122,9 @@ def _one_post_a_row(table: Table) -> Table:
     return Table(table.name, frame, table.roles | {"text": [column], "date": ["date of the post"]})
 
 
-def _dates(table: Table, options: DataOptions) -> list[datetime | None] | None:
-    if not table.roles["date"]:
-        return None
-    reader = DateReader(options.date_order)
+def _dates(table: Table, options: DataOptions) -> tuple[pd.DatetimeIndex, np.ndarray]:
+    reader = DateReader(options.date_order, zone=None)
     reader.learn_order(table)
-    return reader.read(table)
+    dates = reader.read(table)
+    reader.report_impossible()
+    return dates

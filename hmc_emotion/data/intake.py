@@ -15,7 +15,7 @@ from hmc_emotion.data.corpora.catalogue import CORPORA, Corpus, find_corpus
 from hmc_emotion.data.corpora.corpus_files import CorpusFolder
 from hmc_emotion.data.folders import SPLIT_NAMES, Parts, read_file, read_folder
 from hmc_emotion.data.formats.columns import Wanted, distinct_names, id_column
-from hmc_emotion.data.formats.files import format_suffix
+from hmc_emotion.data.formats.files import InputFile, format_suffix
 from hmc_emotion.data.formats.tables import STANDARD_STREAM, SUFFIXES, Table, opened
 from hmc_emotion.data.histories import are_histories, by_user, history_columns
 from hmc_emotion.data.options import DataOptions
@@ -25,6 +25,10 @@ from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.notices import count, notice
 
 Task = Literal["health", "emotion"]
+
+
+class NoLabelsError(UserError):
+    """The posts are there, but none is labelled."""
 
 
 def load_posts(
@@ -50,7 +54,7 @@ def load_histories(data: Any, options: DataOptions, fallback: DataOptions) -> Po
     )
     if not any(users.texts):
         raise UserError(f"{users.origin.name} has no user with a post.")
-    return replace(users, frame=users.frame.assign(key=repeat_keys(users.texts)))
+    return replace(users, frame=users.frame.assign(key=repeat_keys(users.texts_as_saved)))
 
 
 def _all_rows(
@@ -60,7 +64,7 @@ def _all_rows(
     fallback: DataOptions,
     needs_labels: bool = True,
 ) -> Posts:
-    store = _corpus_folder(data)
+    store = corpus_folder(data)
     corpus = store.corpus if store else None
     if corpus:
         if corpus.task == "lexicon":
@@ -83,7 +87,7 @@ def _all_rows(
     elif options.truth and task != "emotion":
         raise UserError("--truth is for eRisk's XML. Give a table its labels in a label column.")
     else:
-        origin, parts = _read(data, options, wanted)
+        origin, parts = read_parts(data, options, wanted)
     if task != "emotion" and are_histories([table for _, table in parts], options):
         parts = [(split, by_user(table, options)) for split, table in parts]
 
@@ -95,7 +99,7 @@ def _all_rows(
     return Posts(frame, np.concatenate(targets), names, origin, frame[:0])
 
 
-def _corpus_folder(data: Any) -> CorpusFolder | None:
+def corpus_folder(data: Any) -> CorpusFolder | None:
     if not isinstance(data, str | Path):
         return None
     if isinstance(data, str) and (corpus := find_corpus(data)):
@@ -116,15 +120,16 @@ def _wanted_columns(
 ) -> list[Wanted]:
     has_own_layout = corpus and corpus.has_layout
     usual_text = ["text", "posts", *["tweet"] * (task != "health")]  # SemEval says Tweet
-    text = [options.text_column] if options.text_column else [fallback.text_column, *usual_text]
-    label = [options.label_column] if options.label_column else [fallback.label_column, "label"]
+    text, label = (None, None) if has_own_layout else (options.text_column, options.label_column)
+    remembered = DataOptions() if has_own_layout else fallback
     wanted = [
-        Wanted.named("text", *(usual_text if has_own_layout else text)),
-        Wanted.named(
+        Wanted.given_or("text", text, remembered.text_column, *usual_text, required=True),
+        Wanted.given_or(
             "label",
-            *(["label"] if has_own_layout else label),
-            required=(task == "health" and needs_labels)
-            or bool(task != "emotion" and options.label_column),
+            None if task == "emotion" else label,
+            remembered.label_column,
+            "label",
+            required=task == "health" and needs_labels,
         ),
         Wanted.named("split", "split", required=False),
     ]
@@ -139,10 +144,12 @@ def _wanted_columns(
     return wanted
 
 
-def _read(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tuple[Origin, Parts]:
+def read_parts(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tuple[Origin, Parts]:
     if isinstance(data, pd.DataFrame):
         frame = data.set_axis(distinct_names(list(map(str, data.columns))), axis=1)
         return Origin("a DataFrame"), [(None, Table.of("the DataFrame", frame, wanted))]
+    if isinstance(data, InputFile):
+        return Origin(Path(data.name).name), [(None, read_file(data, options, wanted))]
     if not isinstance(data, str | Path):
         from hmc_emotion.data.corpora.hub_datasets import read_dataset
 
@@ -152,7 +159,7 @@ def _read(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tuple[Or
         return Origin(path.resolve().name), read_folder(path, options, wanted)
     if path.exists() or data == STANDARD_STREAM:
         with opened(data, options.encoding) as file:
-            return Origin(Path(file.name).name), [(None, read_file(file, options, wanted))]
+            return read_parts(file, options, wanted)
     looks_like_file = format_suffix(path) in SUFFIXES or path.parent.is_dir()
     if isinstance(data, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", data) and not looks_like_file:
         from hmc_emotion.data.corpora.hub_datasets import read_hub_dataset
@@ -187,7 +194,7 @@ def _labels(
 
 
 def _describe_rows(split: str | None, table: Table) -> pd.DataFrame:
-    columns: dict[str, Any] = {"text": table.texts(), "row": table.frame.index.tolist()}
+    columns: dict[str, Any] = {"text": table.texts_as_saved(), "row": table.frame.index.tolist()}
     if "id" in table.roles:
         columns["id"] = table.ids()
     if "history" in table.roles:
@@ -211,17 +218,18 @@ def _given_splits(table: Table) -> list[str | None] | None:
 
 
 def _usable(posts: Posts) -> Posts:
-    no_text = (posts.frame["text"] == "").to_numpy()
+    no_text = np.array([not text for text in posts.texts], bool)
     first_target = posts.targets[:, 0] if posts.multi_label else posts.targets
     no_label = (first_target == labels.NO_LABEL) & ~no_text
+    if (no_text | no_label).all():
+        refusal = UserError if no_text.all() else NoLabelsError
+        raise refusal(f"{posts.origin.name} has no row with both a text and a label.")
     for lacking, what in ((no_text, "text"), (no_label, "label")):
         if lacking.any():
             rows, first = count(int(lacking.sum()), "row"), posts.place(int(lacking.argmax()))
             notice(f"Left out {rows} with no {what} (the first: {first}).")
     kept = posts.take(~(no_text | no_label))
-    if not len(kept):
-        raise UserError(f"{posts.origin.name} has no row with both a text and a label.")
-    frame = kept.frame.assign(key=repeat_keys(kept.texts))
+    frame = kept.frame.assign(key=repeat_keys(kept.texts_as_saved))
     return Posts(
         frame, kept.targets, kept.label_names, kept.origin, posts.frame[no_text | no_label]
     )

@@ -38,7 +38,7 @@ def label_by_url(
     """
     read_options, sections = build(ReadOptions, options), _read_rules(rules)
     check_output(output, stream_files(posts, read_options, rules))
-    links = Wanted.named("url", url_column or "url", required=bool(url_column))
+    links = Wanted.given_or("url", url_column, "url", required=False)
     text = text_column(read_options, ReadOptions())
     text = replace(text, required=bool(read_options.text_column))
     with open_stream(posts, read_options, [text, links]) as stream:
@@ -81,7 +81,7 @@ def _read_rules(rules: str | Path | Mapping[str, list[str]]) -> dict[str, str]:
 
 
 def _labels(chunk: Table, sections: Mapping[str, str]) -> list[str | None]:
-    texts = chunk.texts() or [""] * len(chunk.frame)
+    texts = chunk.texts()
     links = [
         re.findall(LINK, cell) or cell.split() or re.findall(LINK, text)
         for cell, text in zip(chunk.role_cells("url"), texts, strict=True)

@@ -59,7 +59,7 @@ def class_names(tables: Sequence[Table]) -> list[str]:
     """The labels in use, each in its commonest spelling."""
     spellings: Counter[str] = Counter()
     for table in tables:
-        for cell, times in Counter(table.cells(table.roles["label"][0])).items():
+        for cell, times in Counter(table.role_cells("label")).items():
             spellings[tidy(cell)] += times
     names: dict[str, str] = {}
     for spelling in sorted(spellings, key=lambda each: (spellings[each], each)):
@@ -77,7 +77,7 @@ def class_names(tables: Sequence[Table]) -> list[str]:
 
 def class_targets(table: Table, names: Sequence[str], codes: Mapping[str, str]) -> Targets:
     """Each row's position in `names`. A corpus's `codes` stand for those names in its files."""
-    cells = table.cells(table.roles["label"][0])
+    cells = table.role_cells("label")
     positions = {label_key(name): position for position, name in enumerate(names)}
     positions |= {code: names.index(name) for code, name in codes.items()} | {"": NO_LABEL}
     found = {cell: positions.get(label_key(cell)) for cell in dict.fromkeys(cells)}
@@ -124,9 +124,9 @@ def emotion_names(table: Table, chosen: list[str] | str | None) -> list[str]:
 
 def emotion_targets(table: Table, names: Sequence[str]) -> Targets:
     """One 0/1 column for each name. A row with no cell filled has no label."""
-    header, columns = list(table.frame.columns), []
+    columns = []
     for name in names:
-        found = Wanted.named("emotion", name, required=False).find(header, table.name)
+        found = table.find(Wanted.named("emotion", name, required=False))
         if not found:
             raise UserError(f"{table.name} has no column for the emotion {name!r}. Add it.")
         columns.append([2 if flag is None else flag for flag in _flags(table.cells(found[0]))])

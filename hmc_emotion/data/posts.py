@@ -12,7 +12,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from hmc_emotion.data.corpora.catalogue import Corpus
-from hmc_emotion.data.formats.cells import split_history
+from hmc_emotion.data.formats.cells import readable, split_history
 from hmc_emotion.data.labels import NEGATIVE_EMOTIONS, Targets, label_key, unknown_label
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.errors import UserError
@@ -47,6 +47,12 @@ class Posts:
 
     @property
     def texts(self) -> list[str]:
+        """As the models read them."""
+        return list(map(readable, self.texts_as_saved))
+
+    @property
+    def texts_as_saved(self) -> list[str]:
+        """With their HTML entities. Stored fingerprints and repeat keys are made of these."""
         return list(self.frame["text"].tolist())
 
     @property
@@ -72,7 +78,7 @@ class Posts:
 
     @cached_property
     def _posts_of_users(self) -> Posts:
-        histories = [list(filter(None, split_history(text))) for text in self.texts]
+        histories = [list(filter(readable, split_history(text))) for text in self.texts_as_saved]
         posts = self.take(np.repeat(np.arange(len(self)), list(map(len, histories))))
         texts = list(chain.from_iterable(histories))
         frame = posts.frame.drop(columns="user").assign(text=texts, key=repeat_keys(texts))
@@ -82,7 +88,7 @@ class Posts:
     def fingerprint(self) -> str:
         """Changes with any text, label or their order, and with nothing else."""
         content = xxhash.xxh3_128(self.targets.tobytes())
-        for text in self.texts:
+        for text in self.texts_as_saved:
             content.update(text.encode() + b"\0")
         return digest(content.hexdigest(), self.label_names)
 
@@ -99,7 +105,7 @@ class Posts:
     def ids_and_texts(self) -> Iterator[tuple[str, str]]:
         """Of every row that was read, usable or not."""
         for rows in (self.frame, self.unusable):
-            yield from zip(rows["id"], rows["text"], strict=True)
+            yield from zip(rows["id"], map(readable, rows["text"]), strict=True)
 
     def place(self, position: int) -> str:
         return f"{self.frame['file'].iloc[position]}, row {self.frame['row'].iloc[position]}"

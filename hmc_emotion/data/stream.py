@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hmc_emotion.data.corpora.erisk import subject_files
-from hmc_emotion.data.folders import table_files
+from hmc_emotion.data.folders import post_files, report_others
 from hmc_emotion.data.formats.columns import Wanted
 from hmc_emotion.data.formats.files import InputFile
 from hmc_emotion.data.formats.tables import Table, opened, read_chunks
@@ -32,6 +32,10 @@ class Stream:
             yield from zip(chunk.ids(), chunk.texts(), strict=True)
 
 
+def _each(sources: Sources) -> Sequence[str | Path]:
+    return [sources] if isinstance(sources, str | Path) else sources
+
+
 def input_paths(sources: Sources) -> list[str | Path]:
     """Files, folders and globs as files, in the order given and then by name."""
     if not isinstance(sources, str | Path | Sequence):
@@ -39,7 +43,7 @@ def input_paths(sources: Sources) -> list[str | Path]:
             "The posts must be files, folders or globs. Save a DataFrame as a file first."
         )
     paths: list[str | Path] = []
-    for source in [sources] if isinstance(sources, str | Path) else sources:
+    for source in _each(sources):
         found: Sequence[str | Path] = [source]
         if subject_files(source):
             raise UserError(
@@ -47,12 +51,12 @@ def input_paths(sources: Sources) -> list[str | Path]:
                 "If it also holds files of posts, name those."
             )
         if Path(source).is_dir():
-            found = table_files(Path(source))
+            found = post_files(Path(source))
         elif not Path(source).exists() and glob.has_magic(str(source)):
             matches = map(Path, glob.glob(str(source), recursive=True))  # noqa: PTH207
             found = sorted(path for path in matches if path.is_file())
         if not found:
-            raise UserError(f"{source}: no files of posts there.")
+            raise UserError(f"{source}: no files of posts there. For subfolders, give a glob.")
         paths += found
     return list({Path(path).resolve(): path for path in paths}.values())  # each once
 
@@ -70,10 +74,11 @@ def open_stream(
         files = [
             stack.enter_context(opened(path, options.encoding)) for path in input_paths(sources)
         ]
+        for folder in filter(Path.is_dir, map(Path, _each(sources))):
+            report_others(folder, [file.path for file in files])
         yield Stream(files, options, wanted)
 
 
 def text_column(options: ReadOptions, fallback: ReadOptions) -> Wanted:
-    if options.text_column:
-        return Wanted.named("text", options.text_column)
-    return Wanted.named("text", fallback.text_column, "text", "posts")
+    usual = (fallback.text_column, "text", "posts")
+    return Wanted.given_or("text", options.text_column, *usual, required=True)

@@ -65,7 +65,8 @@ def risk_replay(
     """Each user's `subject, label, decision, k, score`, also written to `output` if given.
 
     Args:
-        rule: `label` or a threshold, and maybe how many decisions running, as in `0.6x2`.
+        rule: `label` or a threshold, and maybe how many decisions running, as in `0.6x2`,
+            which is also called `paper`.
         every: Decide after this many posts, and at a history's end.
         label: The model's labels that mean risk; by default `1`, `at-risk` or `positive`.
         options: How to read `histories`, such as `truth`.
@@ -126,7 +127,7 @@ def _load(model: Any, histories: Any, options: DataOptions) -> tuple[Classifier,
 
 def _roles(classifier: Classifier, posts: Posts) -> Any:
     """The split of the model's run that each user was in, or an empty name."""
-    usable = posts.take((posts.targets != NO_LABEL) & (posts.frame["text"] != "").to_numpy())
+    usable = posts.take((posts.targets != NO_LABEL) & np.array(posts.texts, object).astype(bool))
     with muted():
         splits = training_splits(classifier, usable)
     roles = np.full(len(posts), "", dtype=object)

@@ -9,7 +9,8 @@ from hmc_emotion.data.labels import label_key, label_positions
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
 
-DEFAULT_RULE = "0.6x2"
+DEFAULT_RULE = "label"  # a run of two decisions never comes in a short history
+_PAPER_DEFAULT = "0.6x2"
 DEFAULT_EVERY = 5
 PAPER_RULES = ("label", "0.6", "labelx2", "0.6x2", "0.7x2")
 _AT_RISK = {"1", "at-risk", "at risk", "at_risk", "positive", "true", "yes"}
@@ -25,11 +26,14 @@ class Rule:
 
     @classmethod
     def parse(cls, text: object) -> Rule:
-        match = re.fullmatch(r"(label|0|0?\.\d+)(?:x([1-9]\d*))?", str(text).strip().lower())
+        name = str(text).strip().lower()
+        match = re.fullmatch(
+            r"(label|0|0?\.\d+)(?:x([1-9]\d*))?", _PAPER_DEFAULT if name == "paper" else name
+        )
         if not match:
             raise UserError(
-                f"Unknown rule {text!r}. Give label or a threshold, and maybe x and how many times "
-                f"running, as in: {', '.join(PAPER_RULES)}."
+                f"Unknown rule {text!r}. Give paper; or label or a threshold, and maybe x and how "
+                f"many times running, as in: {', '.join(PAPER_RULES)}."
             )
         return cls(None if match[1] == "label" else float(match[1]), int(match[2] or 1))
 

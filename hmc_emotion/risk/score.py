@@ -1,5 +1,6 @@
 """`risk score`: eRisk's measures of decisions, of their timing, and of the ranking."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from hmc_emotion.data.corpora.erisk import read_truth
 from hmc_emotion.data.formats.columns import Wanted
 from hmc_emotion.data.formats.tables import Table, opened, read_table
-from hmc_emotion.data.labels import label_key, tidy
+from hmc_emotion.data.labels import label_key, label_keys, tidy
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count, notice
@@ -17,21 +19,57 @@ from hmc_emotion.notices import count, notice
 SEEN = "seen_in"
 _PENALTY_RATE = 0.0078
 _WANTED = [
-    *(Wanted.named(name, name, has_flag=False) for name in ("subject", "label", "decision", "k")),
-    *(Wanted.named(name, name, required=False) for name in ("score", SEEN)),
+    *(Wanted.named(name, name, has_flag=False) for name in ("subject", "decision", "k")),
+    *(Wanted.named(name, name, required=False) for name in ("label", "score", SEEN, "run", "rule")),
 ]
 
 
-def risk_score(decisions: str | Path | pd.DataFrame) -> dict[str, Any]:
+def risk_score(
+    decisions: str | Path | pd.DataFrame, truth: str | Path | None = None
+) -> dict[str, Any]:
     """Score a table of `subject, label, decision, k, score`. What is undefined is None.
 
     Users whom `risk_replay` marked as the model's training or validation users are left out.
+    For several runs of `risk_submit`, `runs` lists the scores of each.
+
+    Args:
+        truth: eRisk's truth file, of subjects and labels, in place of a `label` column.
     """
     if isinstance(decisions, pd.DataFrame):
         table = Table.of("the DataFrame", decisions, _WANTED)
     else:
         with opened(decisions, None) as file:
             table = read_table(file, ReadOptions(), _WANTED)
+    if truth:
+        table = _with_truth(table, Path(truth))
+    elif not table.roles["label"]:
+        raise UserError(
+            f"{table.name} has no column 'label'. Give a file of subjects and labels with --truth."
+        )
+    runs = pd.Series(label_keys(table, "run"))
+    if runs.nunique() <= 1:
+        return _scores(table)
+    parts = {run: table.take(rows.index) for run, rows in runs.groupby(runs, sort=False)}
+    return {
+        "runs": [
+            {"run": int(run) if str(run).isdecimal() else run, "rule": part.role_cells("rule")[0]}
+            | _scores(replace(part, name=f"{table.name} (run {run})"))
+            for run, part in parts.items()
+        ]
+    }
+
+
+def _with_truth(table: Table, path: Path) -> Table:
+    truth, subjects = read_truth(path), list(map(tidy, table.role_cells("subject")))
+    if not truth.keys() & set(subjects):
+        raise UserError(f"{path} names no subject of {table.name}. Give its own with --truth.")
+    if absent := truth.keys() - set(subjects):
+        notice(f"{table.name}: no decision on {count(len(absent), 'subject')} of {path}.")
+    frame = table.frame.assign(label=[truth.get(subject) for subject in subjects])
+    return Table(table.name, frame, table.roles | {"label": ["label"]})
+
+
+def _scores(table: Table) -> dict[str, Any]:
     rows = _checked(table)
     for left_out, reason in (
         (rows["label"].isna(), "without a label"),

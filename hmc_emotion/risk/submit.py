@@ -13,7 +13,6 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from hmc_emotion.arrays import Array
-from hmc_emotion.data.formats.cells import listed_post
 from hmc_emotion.data.formats.writing import check_output, write_table
 from hmc_emotion.data.options import OutsideFiles
 from hmc_emotion.errors import UserError
@@ -23,7 +22,7 @@ from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build, convert
 from hmc_emotion.risk.replay import Every
 from hmc_emotion.risk.rules import DEFAULT_EVERY, DEFAULT_RULE, AtRisk, Rule, Watch
-from hmc_emotion.risk.server import Server, Writing
+from hmc_emotion.risk.server import Discussion, Protocol, Server, Writing, retrying
 from hmc_emotion.storage import FORMAT_VERSION, check_format, digest, exclusive, replacing
 
 
@@ -70,10 +69,11 @@ def risk_submit(
     server: str,
     output: str | Path,
     token: str | None = None,
-    rule: Sequence[str] | str = DEFAULT_RULE,
+    rule: Sequence[str] | str | None = None,
     every: int = DEFAULT_EVERY,
     label: Sequence[str] | str | None = None,
     join_late: bool = False,
+    protocol: Protocol = "writings",
     **files: Any,
 ) -> pd.DataFrame:
     """Take part until the server has no more writings, then write the decisions to `output`.
@@ -82,49 +82,65 @@ def risk_submit(
         token: The team's token; by default `$ERISK_TOKEN`.
         rule: One for each run that the team has registered.
         join_late: Go on although earlier rounds were answered without this `output`'s saved state.
+        protocol: `writings` for the servers of 2019 to 2024, `discussions` for 2025's.
     """
-    rules = list(map(Rule.parse, [rule] if isinstance(rule, str | float) else rule))
-    every = convert("every", every, Every)
+    rules = list(
+        map(Rule.parse, [rule] if isinstance(rule, str | float) else rule or [DEFAULT_RULE])
+    )
+    every, protocol = convert("every", every, Every), convert("protocol", protocol, Protocol)
     if not (token := token or os.environ.get("ERISK_TOKEN")):
         raise UserError("Give the team's token in ERISK_TOKEN, or with --token.")
-    outside, remote = build(OutsideFiles, files), Server(server, token)
+    outside, remote = build(OutsideFiles, files), Server(server, token, protocol)
     check_output(output, outside.read_files())
     classifier = load(model, **outside.outside_files)
     at_risk = AtRisk(classifier, label)
     saved = Path(output).with_name(f".{Path(output).name}.state")
-    job = digest(classifier.fingerprint(), rules, every, at_risk.positions, server.rstrip("/"))
+    fingerprint = classifier.fingerprint()
+
+    def job(rules: list[Rule]) -> str:
+        return digest(fingerprint, rules, every, at_risk.positions, server.rstrip("/"))
+
+    def answer_a_round() -> bool:
+        """False when the task is over. After a failure, it goes on where the last call stopped."""
+        if not (writings := remote.writings()):
+            return False
+        number = writings[0].number
+        if number < task.round or (number > task.round + 1 and not join_late):
+            raise UserError(
+                f"The server is at round {number}, but {saved} expects round {task.round + 1}. "
+                "Give the --output of the earlier rounds, or --join_late to do without them."
+            )
+        # An earlier try may have answered this round, and a server may refuse a repeat.
+        may_have_them = number == task.round or task.round < 0
+        if number > task.round:
+            notice(f"Round {number}: {count(len(writings), 'writing')}.")
+            _take_in(task, writings, classifier, at_risk, rules, every)
+            task.save(saved)
+        elif task.runs_sent == len(rules):
+            task.runs_sent = 0  # so that the same command would offer them all again
+            task.save(saved)
+            raise UserError(
+                "The server waits for more runs. Give one --rule for each run of the team, "
+                "with a new --output."
+            )
+        while task.runs_sent < len(rules):
+            remote.submit(task.runs_sent, _answers(task), may_have_them)
+            task.runs_sent += 1
+            task.save(saved)
+        return True
+
     with exclusive(saved.with_suffix(".lock"), output):
-        task = Task.load(saved) if saved.exists() else Task(job)
-        if task.job != job:
+        task = Task.load(saved) if saved.exists() else Task(job(rules))
+        if rule is None and task.job == job([Rule.parse("paper")]):  # release 0.1.0's default
+            rules = [Rule.parse("paper")]
+            notice(f"Going on with the rule {rules[0]}, with which this task began.")
+        if task.job != job(rules):
             raise UserError(
                 f"{saved} is of another model, rule or server. Repeat that command to resume, "
                 "or choose another --output."
             )
-        while writings := remote.writings():
-            number = writings[0].number
-            if number < task.round or (number > task.round + 1 and not join_late):
-                raise UserError(
-                    f"The server is at round {number}, but {saved} expects round {task.round + 1}. "
-                    "Give the --output of the earlier rounds, or --join_late to do without them."
-                )
-            # An earlier try may have answered this round, and a server may refuse a repeat.
-            may_have_them = number == task.round or task.round < 0
-            if number > task.round:
-                notice(f"Round {number}: {count(len(writings), 'writing')}.")
-                _take_in(task, writings, classifier, at_risk, rules, every)
-                task.save(saved)
-            elif task.runs_sent == len(rules):
-                task.runs_sent = 0  # so that the same command would offer them all again
-                task.save(saved)
-                raise UserError(
-                    "The server waits for more runs. Give one --rule for each run of the team, "
-                    "with a new --output."
-                )
-            while task.runs_sent < len(rules) and remote.submit(
-                task.runs_sent, _answers(task), may_have_them
-            ):
-                task.runs_sent += 1
-                task.save(saved)
+        while retrying()(answer_a_round):
+            pass
         if not task.subjects:
             raise UserError("The server has no writings for this token: the task may be over.")
         decisions = _decisions(task, rules)
@@ -135,13 +151,13 @@ def risk_submit(
 
 def _take_in(
     task: Task,
-    writings: list[Writing],
+    writings: list[Writing | Discussion],
     classifier: Classifier,
     at_risk: AtRisk,
     rules: list[Rule],
     every: int,
 ) -> None:
-    posts = [listed_post({"title": each.title, "text": each.content}) for each in writings]
+    posts = [each.text for each in writings]
     for writing, evidence in zip(writings, classifier.evidence(posts), strict=True):
         new = Subject(np.zeros_like(evidence), [Watch() for _ in rules])
         subject = task.subjects.setdefault(writing.nick, new)

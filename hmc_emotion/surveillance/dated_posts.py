@@ -1,6 +1,6 @@
 """Dated posts with a model's outputs, a chunk at a time: computed, or as `predict` wrote them."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -28,7 +28,7 @@ from hmc_emotion.surveillance.options import TrendOptions
 MAX_GROUPS = 5_000
 MAX_CELLS = 1_000_000  # periods times groups
 FREQUENCIES = {"day": "D", "week": "W", "month": "M"}
-_RETWEET = re.compile(r"RT:? ?@\w", re.IGNORECASE)
+_IMPOSSIBLE = "with an impossible date"
 _CHECKED_ROWS = {"first chunk": 64, "later chunks": 8}
 _TOLERANCE = 0.01  # allows for a spreadsheet's rounding, and another processor's
 
@@ -57,7 +57,7 @@ class DatedPosts:
         self._classifier, self._stream, self._options = classifier, stream, options
         self._dates = DateReader(options.date_order, options.timezone)
         self.group_names: dict[str, str] = {}  # by their keys
-        self.left_out = dict.fromkeys(["without a text", "without a date", "as retweets"], 0)
+        self.left_out: Counter[str] = Counter()
         self._to_compute, self._content = 0, xxhash.xxh3_128()
         self._rows = 0
         for table in stream:
@@ -79,15 +79,13 @@ class DatedPosts:
                     outputs = self._written_outputs(table)
                 else:
                     outputs, start = journal.read(start, len(periods)), start + len(periods)
-                if len(outputs) < len(periods):
-                    raise UserError("The input changed while it was read. Run the command again.")
                 yield Chunk(periods, label_keys(table, "by"), outputs)
 
     def _survey(self) -> None:
         span: list[int] = []
         files = set()
         for table, periods, left_out in self._pass("Checking"):
-            self.left_out = {why: self.left_out[why] + left_out[why] for why in self.left_out}
+            self.left_out.update(left_out)
             if not len(periods):
                 continue
             ends = [*span, periods.min(), periods.max()]
@@ -99,8 +97,9 @@ class DatedPosts:
             else:
                 self._to_compute += len(periods)
                 self._content.update("\0".join([*table.texts(), ""]).encode())
+        self._dates.report_impossible()
         for why, rows in self.left_out.items():
-            if rows:
+            if rows and why != _IMPOSSIBLE:
                 notice(f"Left out {count(rows, 'row')} {why}.")
         if not span:
             raise UserError("No post is left to count. Each needs a text and a date.")
@@ -118,17 +117,18 @@ class DatedPosts:
 
     def _counted(self, table: Table) -> tuple[Table, Array, dict[str, int]]:
         """The rows that count, their periods, and how many were left out for each reason."""
-        texts, dates = table.texts(), pd.DatetimeIndex(self._dates.read(table))
+        texts, (dates, impossible) = table.texts(), self._dates.read(table)
         reasons = {
             "without a text": np.array([not text for text in texts], bool),
+            _IMPOSSIBLE: impossible,
             "without a date": dates.isna(),
-            "as retweets": _are_retweets(table, texts) & (not self._options.keep_retweets),
+            "as retweets": np.array(table.reposts(), bool) & (not self._options.keep_retweets),
         }
         counts, left_out = np.ones(len(texts), bool), {}
         for why, applies in reasons.items():
             left_out[why], counts = int((counts & applies).sum()), counts & ~applies
         periods = dates[counts].to_period(FREQUENCIES[self._options.every]).asi8
-        return Table(table.name, table.frame[counts], table.roles), periods, left_out
+        return table.take(counts), periods, left_out
 
     def _note_groups(self, table: Table) -> None:
         cells = table.role_cells("by")
@@ -172,17 +172,3 @@ def _another_model(cause: str) -> UserError:
     return UserError(
         f"{cause}. Give the model and --text_column that `predict` had, or the unlabelled posts."
     )
-
-
-def _are_retweets(table: Table, texts: list[str]) -> Array:
-    """By their text, or by the fields of Twitter's API and of common exports."""
-    found = np.array([bool(_RETWEET.match(text)) for text in texts], bool)
-    marks = {
-        "is_retweet": r"(?i)\s*(true|1|yes)",
-        "retweeted_status": r"\{",
-        "referenced_tweets": r'.*"retweeted"',
-    }
-    for name, pattern in marks.items():
-        for column in Wanted.named(name, name, required=False).find(list(table.frame), table.name):
-            found |= np.array([bool(re.match(pattern, cell)) for cell in table.cells(column)], bool)
-    return found

@@ -43,6 +43,20 @@ def test_every_layout_gives_the_same_histories(users_jsonl, tmp_path):
         load_posts(tmp_path / "whole")
 
 
+def test_a_missing_chunk_is_an_error(tmp_path, capsys):
+    (tmp_path / "truth.txt").write_text("a 1\nb 0\n")
+    rows = as_rows(users())
+    for chunk in (1, 2, 3):
+        for user in "ab":
+            write_xml(tmp_path / f"chunk{chunk}/{user}_{chunk}.xml", user, rows[chunk : chunk + 1])
+    assert len(load_posts(tmp_path)) == 2
+    assert "end at chunk 3" in capsys.readouterr().err
+    for gone, named in (("chunk3/b_3.xml", "3 of b"), ("chunk1/a_1.xml", "1 of a")):
+        (tmp_path / gone).unlink()
+        with pytest.raises(UserError, match=f"lacks chunk {named}"):
+            load_posts(tmp_path)
+
+
 def test_no_user_is_on_two_sides():
     parts = split_posts(load_posts(as_rows(users()))).parts.values()
     assert sorted(user for part in parts for user in part.frame["user"]) == sorted(users()["user"])

@@ -26,7 +26,7 @@ def test_each_rule_fires_when_it_should_and_an_alert_is_final(rule, k):
 def test_replay_equals_scoring_each_prefix_afresh(risk_model, method, every, monkeypatch):
     monkeypatch.setattr(classifier_module, "BLOCK_POSTS", 7)  # histories then span blocks
     classifier = hmc_emotion.load(risk_model(method))
-    decisions = hmc_emotion.risk_replay(classifier, as_rows(NEW), every=every)
+    decisions = hmc_emotion.risk_replay(classifier, as_rows(NEW), rule="paper", every=every)
     for posts, row in zip(NEW["posts"], decisions.itertuples(), strict=True):
         points = sorted({*range(every, len(posts), every), len(posts)})
         scores = classifier.predict_proba([posts[:k] for k in points])[:, 1]
@@ -43,15 +43,19 @@ def test_the_command_keeps_every_user_and_scores_only_the_unseen(risk_model, tmp
     odd = pd.DataFrame({"user": ["silent", "new"], "label": ["0", None], "posts": [[], ["hi", ""]]})
     everyone = pd.concat([users(), odd])
     everyone.to_json(tmp_path / "all.jsonl", orient="records", lines=True)
-    said = cli(
-        "risk", "replay", risk_model(), tmp_path / "all.jsonl", "--output", tmp_path / "d.csv"
-    )
+    words = ["risk", "replay", risk_model(), tmp_path / "all.jsonl", "--rule", "paper"]
+    said = cli(*words, "--output", tmp_path / "d.csv")
     short = everyone[everyone["posts"].map(len) <= 5]
     assert f"{len(short)} users, {(short['label'] == '1').sum()} of them" in said.err
     decisions = pd.read_csv(tmp_path / "d.csv")
     assert decisions["subject"].tolist() == everyone["user"].tolist()
     assert decisions["k"].tolist()[-2:] == [0, 2]
     assert hmc_emotion.risk_score(tmp_path / "d.csv")["subjects"] == 8 + 1
+
+
+def test_the_default_rule_can_alert_on_a_single_post(risk_model):
+    short = NEW.assign(posts=NEW["posts"].str[:1])
+    assert hmc_emotion.risk_score(hmc_emotion.risk_replay(risk_model(), short))["f1"] > 0.7
 
 
 def test_a_stopped_replay_resumes(risk_model, tmp_path, monkeypatch):

@@ -13,14 +13,15 @@ RULES = ["label", "0.6x2"]
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(server, "_WAITS", (0, 0))
+    monkeypatch.setattr(server, "_FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(server, "_TRIES", 5)
     monkeypatch.setenv("ERISK_TOKEN", TOKEN)
 
 
 @pytest.mark.parametrize("refuses_repeats", [False, True])
 def test_faults_and_a_restart_change_no_answer(risk_model, tmp_path, cli, caplog, refuses_repeats):
     caplog.set_level(logging.DEBUG)
-    faults = {1: 503, 4: "lost", 6: "lost", 9: 500} | dict.fromkeys([14, 15, 16], 503)
+    faults = {1: 503, 4: "lost", 6: "lost", 9: 500} | dict.fromkeys(range(16, 21), 503)
     calm, rough = Erisk({}), Erisk(faults, refuses_repeats)
     with serving(calm.handler()) as url:
         sent = hmc_emotion.risk_submit(risk_model(), url, tmp_path / "a.csv", rule=RULES, every=2)
@@ -51,3 +52,21 @@ def test_a_wrong_token_or_too_few_runs_is_refused(risk_model, tmp_path, token, m
     with serving(Erisk({}).handler()) as url, pytest.raises(UserError, match=message) as refusal:
         hmc_emotion.risk_submit(risk_model(), url, tmp_path / "d.csv", token)
     assert token not in str(refusal.value)
+
+
+def test_2025s_threads_give_the_same_decisions_and_these_can_be_scored(risk_model, tmp_path):
+    sent = {}
+    for protocol in ("writings", "discussions"):
+        with serving(Erisk({}).handler()) as url:
+            sent[protocol] = hmc_emotion.risk_submit(
+                risk_model(), url, tmp_path / f"{protocol}.csv", rule=RULES, protocol=protocol
+            )
+    assert sent["writings"].equals(sent["discussions"])
+
+    with pytest.raises(UserError, match="--truth"):
+        hmc_emotion.risk_score(tmp_path / "writings.csv")
+    NEW[["user", "label"]].to_csv(tmp_path / "truth.txt", sep=" ", header=False, index=False)
+    runs = hmc_emotion.risk_score(tmp_path / "writings.csv", tmp_path / "truth.txt")["runs"]
+    for run, rule in enumerate(RULES):
+        replayed = hmc_emotion.risk_score(hmc_emotion.risk_replay(risk_model(), NEW, rule=rule))
+        assert runs[run] == pytest.approx({"run": run, "rule": rule} | replayed)

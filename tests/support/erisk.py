@@ -27,7 +27,7 @@ class Erisk:
                     return self.reply(fault or 403)
                 if run and task.refuses_repeats and (task.round, int(run[0])) in task.answers:
                     return self.reply(400)
-                reply = task.writings() if action == "getwritings" else task.take(run[0], body)
+                reply = task.take(run[0], body) if run else getattr(task, action[len("get") :])()
                 return None if fault == "lost" else self.reply(200, json.dumps(reply).encode())
 
             do_POST = do_GET
@@ -40,6 +40,16 @@ class Erisk:
             for row in NEW.itertuples()
             for post in row.posts[self.round : self.round + 1]
         ]
+
+    def discussions(self):
+        """2025's threads. The subject starts one, or comments on somebody else's."""
+
+        def thread(nick, number, content, **_):
+            own, other = {"author": nick, "body": content}, {"author": "x", "body": "doctor pills"}
+            start, comments = (own, [other]) if number % 2 else (other, [other, own])
+            return start | {"targetSubject": nick, "number": number, "comments": comments}
+
+        return [thread(**writing) for writing in self.writings()]
 
     def take(self, run, body):
         self.answers[self.round, int(run)] = json.loads(body)

@@ -6,6 +6,7 @@ from support.encoders import health_posts
 import hmc_emotion
 from hmc_emotion import UserError
 from hmc_emotion.data.formats import cells
+from hmc_emotion.surveillance import dated_posts
 
 
 def stream():
@@ -83,6 +84,31 @@ def test_periods_follow_the_zone_and_labels_add_up(run):
         run(aware, label=x, every="month").table for x in ("health", ["news", "figurative"])
     )
     assert (one["share"] + rest["share"]).tolist() == pytest.approx([1])
+
+
+def test_an_input_that_is_replaced_gives_no_curve_and_spoils_no_later_one(
+    run, tmp_path, monkeypatch
+):
+    expected, fill_journal = run(stream()).table, dated_posts.fill_journal
+    (tmp_path / "out/trend.csv").unlink()
+
+    def replace_first(*arguments):
+        swapped = stream().assign(text=stream()["text"][::-1].tolist())
+        swapped.to_csv(tmp_path / "posts.csv", index=False)
+        fill_journal(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="changed while"):
+        patch.setattr(dated_posts, "fill_journal", replace_first)
+        run(stream())
+    assert not (tmp_path / "out/trend.csv").exists()
+    pd.testing.assert_frame_equal(run(stream()).table, expected)
+
+
+def test_an_impossible_date_does_not_stop_the_curve(run, capsys):
+    posts = stream()
+    posts.loc[3, "date"] = "1970-01-01"
+    assert run(posts).table["posts"].sum() == len(posts) - 1
+    assert "1 row with an impossible date. The first: " in capsys.readouterr().err
 
 
 def test_own_calibration_data_corrects_what_the_model_misses(run):

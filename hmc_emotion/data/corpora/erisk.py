@@ -1,7 +1,6 @@
 """eRisk's collections: an XML file for each subject or chunk, and a truth file."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -9,14 +8,14 @@ import pandas as pd
 from defusedxml import DefusedXmlException, ElementTree
 
 from hmc_emotion.data.folders import table_files
-from hmc_emotion.data.formats.files import InputFile
-from hmc_emotion.data.formats.tables import Table
+from hmc_emotion.data.formats.tables import Table, opened
 from hmc_emotion.data.labels import label_key
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count, notice
 
 MAX_XML_BYTES = 100 * 2**20
+_CHUNKS = 10
 _COLUMNS = ("user", "date", "title", "text")
 
 
@@ -38,15 +37,20 @@ def subject_files(data: object) -> list[Path]:
 def read_collection(path: Path, options: DataOptions, needs_labels: bool) -> Table:
     """A row for each writing, named after its file."""
     rows, places, seen = [], [], dict[object, Path]()
+    chunks: dict[str, set[int]] = {}
     for file in subject_files(path):
         if (first := seen.setdefault(file.name, file)) != file:
             raise UserError(f"{first} and {file} have the same name. Give a folder with one.")
-        writings = list(_writings(file))
+        subject, writings = _writings(file)
+        name, _, number = file.stem.rpartition("_")
+        if number.isdecimal() and name.endswith(subject):
+            chunks.setdefault(subject, set()).add(int(number))
         sources = {seen.setdefault(writing, file) for writing in writings}
         if sources and file not in sources:  # as when chunks lie beside the whole files
             raise UserError(f"{file} repeats {min(sources)}. Give a folder with only one of them.")
         places += [f"{number} of {file.name}" for number in range(1, len(writings) + 1)]
         rows += writings
+    _check_chunks(path, chunks)
     frame = pd.DataFrame(rows, places, _COLUMNS, dtype=object)
     truth = _truth(path, options, needs_labels)
     labels = frame["user"].map(truth)
@@ -58,7 +62,20 @@ def read_collection(path: Path, options: DataOptions, needs_labels: bool) -> Tab
     return Table(str(path), frame.assign(label=labels), roles | {"split": []})
 
 
-def _writings(file: Path) -> Iterator[tuple[str, ...]]:
+def _check_chunks(path: Path, chunks: dict[str, set[int]]) -> None:
+    """A history with a gap would give other delays and scores, and look whole."""
+    last = max(map(max, chunks.values()), default=_CHUNKS)
+    for subject, numbers in chunks.items():
+        if missing := next((n for n in range(1, last + 1) if n not in numbers), None):
+            raise UserError(
+                f"{path} lacks chunk {missing} of {subject}. Add {subject}_{missing}.xml, "
+                "or remove that subject's other chunks."
+            )
+    if last < _CHUNKS:
+        notice(f"{path}: the histories end at chunk {last}, and eRisk's have {_CHUNKS}.")
+
+
+def _writings(file: Path) -> tuple[str, list[tuple[str, ...]]]:
     if file.stat().st_size > MAX_XML_BYTES:
         raise UserError(f"{file} is over the limit of {MAX_XML_BYTES // 2**20} MiB for a subject.")
     try:
@@ -71,9 +88,12 @@ def _writings(file: Path) -> Iterator[tuple[str, ...]]:
         element.tag = element.tag.upper()
     if not (subject := root.findtext("ID", "").strip()):
         raise UserError(f"{file} has no ID. Expected eRisk's <INDIVIDUAL><ID>…</ID><WRITING>….")
+    writings = []
     for writing in root.iterfind("WRITING"):
         parts = (writing.find(tag) for tag in ("DATE", "TITLE", "TEXT"))
-        yield subject, *("" if part is None else "".join(part.itertext()) for part in parts)
+        texts = ("" if part is None else "".join(part.itertext()) for part in parts)
+        writings.append((subject, *texts))
+    return subject, writings
 
 
 def _truth(path: Path, options: DataOptions, required: bool) -> dict[str, str]:
@@ -82,9 +102,14 @@ def _truth(path: Path, options: DataOptions, required: bool) -> dict[str, str]:
     files = [Path(options.truth)] if options.truth else beside
     if len(files) > 1 or (required and not files):
         raise UserError(f"{folder} has {len(files)} truth files. Name the one to use with --truth.")
+    return read_truth(files[0], options.encoding) if files else {}
+
+
+def read_truth(file: Path, encoding: str | None = None) -> dict[str, str]:
+    """Each subject's label."""
     truth: dict[str, str] = {}
-    for file in files:
-        for number, line in enumerate(InputFile(file, options.encoding).lines(), start=1):
+    with opened(file, encoding) as source:
+        for number, line in enumerate(source.lines(), start=1):
             if not (cells := re.findall(r'[^\s,;"]+', line)):
                 continue
             if len(cells) == 2 and label_key(cells[1]) == "label":  # a header

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from hmc_emotion.data.formats.files import InputFile
 from hmc_emotion.data.options import ReadOptions, as_tuple
@@ -19,15 +20,29 @@ class Wanted:
     choices: tuple[tuple[str, ...], ...]
     required: bool = True
     has_flag: bool = True  # whether --<role>_column can name it
+    is_given: bool = False  # whether the user named it, so that no platform's own will do
 
     @classmethod
     def named(cls, role: str, *choices: list[str] | str | None, **traits: bool) -> Wanted:
         """The first of `choices` that a table has will serve. Those that are None are left out."""
         return cls(role, tuple(as_tuple(choice) for choice in choices if choice), **traits)
 
+    @classmethod
+    def given_or(
+        cls,
+        role: str,
+        given: list[str] | str | None,
+        *usual: list[str] | str | None,
+        required: bool,
+    ) -> Wanted:
+        """What a flag names, which must then be there, or else the first of the usual names."""
+        if given:
+            return cls.named(role, given, is_given=True)
+        return cls.named(role, *usual, required=required)
+
     def first_present(self, header: Sequence[str]) -> tuple[str, ...]:
-        present = set(map(_plain, header))
-        return next((names for names in self.choices if present >= set(map(_plain, names))), ())
+        present = set(map(plain_name, header))
+        return next((names for names in self.choices if present >= set(map(plain_name, names))), ())
 
     def find(self, header: Sequence[str], table_name: str) -> list[str]:
         names = self.first_present(header)
@@ -39,15 +54,16 @@ class Wanted:
 
 
 def id_column(options: ReadOptions) -> Wanted:
-    return Wanted.named("id", options.id_column or "id", required=bool(options.id_column))
+    return Wanted.given_or("id", options.id_column, "id", required=False)
 
 
-def _plain(name: str) -> str:
+@lru_cache(maxsize=10_000)
+def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def _only_match(name: str, header: Sequence[str], table_name: str) -> str:
-    matches = [column for column in header if _plain(column) == _plain(name)]
+    matches = [column for column in header if plain_name(column) == plain_name(name)]
     if f"{matches[0]} (2)" in header or (len(matches) > 1 and name not in matches):
         raise UserError(f"{table_name} has more than one column {name!r}. Rename the others.")
     return name if name in matches else matches[0]

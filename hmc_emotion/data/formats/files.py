@@ -1,7 +1,10 @@
 """From a path to lines of text: decompression and decoding."""
 
+import bz2
 import gzip
 import io
+import lzma
+import re
 import zlib
 from collections.abc import Iterator
 from compression import zstd
@@ -16,9 +19,13 @@ from hmc_emotion.data.formats import limits
 from hmc_emotion.errors import UserError, first_line
 from hmc_emotion.notices import notice
 
-COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
-_MAGIC_NUMBERS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".xz": "xz", ".bz2": "bzip2"}
+_MAGIC_NUMBERS = {
+    "gzip": rb"\x1f\x8b",
+    "zstd": rb"\x28\xb5\x2f\xfd",
+    "xz": rb"\xfd7zXZ",
+    "bzip2": rb"BZh\d1AY&SY",
+}
 _ENCODING_SAMPLE_BYTES = 32 * 2**20
 
 
@@ -31,11 +38,22 @@ def format_suffix(path: Path) -> str:
 def open_binary(path: Path, mode: str, compression: str | None) -> IO[bytes]:
     if compression == "gzip":
         return cast(IO[bytes], gzip.open(path, mode))
+    if compression == "xz":
+        return cast(IO[bytes], lzma.open(path, mode))
+    if compression == "bzip2":
+        return cast(IO[bytes], bz2.open(path, mode))
     if compression == "zstd":
         # Reddit dumps use a 2 GiB window, which zstd refuses unless asked.
         window: Any = {zstd.DecompressionParameter.window_log_max: 31} if mode == "rb" else None
         return cast(IO[bytes], zstd.ZstdFile(path, cast(Any, mode), options=window))
     return path.open(mode)
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """A detector rules UTF-8 out for one damaged byte, which would garble all the other rows."""
+    text = sample.decode(errors="replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
+    return b"\0" not in sample[:1000] and 2 * text.count("\ufffd") <= beyond_ascii
 
 
 class InputFile:
@@ -47,14 +65,26 @@ class InputFile:
         self.suffix = format_suffix(path)
         self._given_encoding = encoding
         self._reported: set[str] = set()
+        self._version = self._current_version()
         with path.open("rb") as file:
-            start = file.read(4)
-        self._compression = _MAGIC_NUMBERS.get(start) or _MAGIC_NUMBERS.get(start[:2])
+            start = file.read(10)
+        self._compression = next(
+            (name for name, magic in _MAGIC_NUMBERS.items() if re.match(magic, start)), None
+        )
         if self._compression:
             self._check_archive()
 
     def open(self) -> IO[bytes]:
         return open_binary(self.path, "rb", self._compression)
+
+    def check_unchanged(self) -> None:
+        """Commands read a file several times, and match the rows of one pass with another's."""
+        if not self.path.exists() or self._current_version() != self._version:
+            raise UserError(f"{self.name} changed while it was read. Run the command again.")
+
+    def _current_version(self) -> tuple[int, ...]:
+        status = self.path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def report(self, message: str) -> None:
         """Say something about the file once, however often it is read."""
@@ -68,14 +98,16 @@ class InputFile:
             return self._given_encoding
         with self.open() as file:
             sample = file.read(_ENCODING_SAMPLE_BYTES)
-        detected = chardet.detect(
-            sample, max_bytes=_ENCODING_SAMPLE_BYTES, include_encodings=_ENCODINGS
-        )["encoding"]
+        if _is_mostly_utf8(sample):
+            return "utf-8"
+        detected = chardet.detect(sample, max_bytes=_ENCODING_SAMPLE_BYTES, prefer_superset=True)[
+            "encoding"
+        ]
         if detected is None:
             raise UserError(f"{self.name} is not text. Check its extension, or give --encoding.")
-        if detected == "Windows-1252":
+        if not detected.lower().startswith("utf"):
             self.report(f"not UTF-8, so read as {detected} (--encoding overrides).")
-        return "utf-8" if detected == "ascii" else detected
+        return detected
 
     def lines(self) -> Iterator[str]:
         """The lines, with their endings as they are in the file."""
@@ -88,6 +120,11 @@ class InputFile:
                         f"{limits.MAX_LINE_CHARACTERS:,} characters. Put each post on its own line."
                     )
                 yield line.removeprefix("\ufeff") if number == 1 else line
+
+    def blocks(self, size: int) -> Iterator[str]:
+        with self._open_text() as file:
+            yield file.read(size).removeprefix("\ufeff")
+            yield from iter(partial(file.read, size), "")
 
     def text(self, size: int = -1) -> str:
         with self._open_text() as file:
@@ -103,7 +140,7 @@ class InputFile:
         except UnicodeError:
             raise UserError(
                 f"{self.name}, row {self._first_undecodable_line()}: not valid {self.encoding}. "
-                "Give the file's encoding with --encoding, or save it as UTF-8."
+                "Mend or delete that row, or give the file's encoding with --encoding."
             ) from None
 
     def _first_undecodable_line(self) -> int:
@@ -118,7 +155,7 @@ class InputFile:
                 while block := file.read(2**22):
                     unpacked += len(block)
                     limits.check_expansion(self.name, packed, unpacked)
-        except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
+        except (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
             raise UserError(
                 f"{self.name} is a damaged or cut-off archive ({first_line(error)}). Copy it again."
             ) from None

@@ -1,70 +1,107 @@
 """JSON and JSON Lines, as one record per post."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
-from hmc_emotion.data.formats import limits
-from hmc_emotion.data.formats.cells import in_chunks
+from hmc_emotion.data.formats import cells, limits
 from hmc_emotion.data.formats.columns import Wanted
 from hmc_emotion.data.formats.files import InputFile
 from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.platforms.exports import recognise
 from hmc_emotion.errors import UserError
 
-Record = dict[str, Any]
+# One record may be a page of 500 tweets, so counting records would not bound memory.
+_CHUNK_CHARACTERS = 8_000_000
+_DECODER = json.JSONDecoder(strict=False)
+# Lists may follow one another, as when a script appends each page that it fetches.
+_LIST_START = re.compile(r"\s*(?:\[\s*\]\s*)*(?:\[\s*|\Z)")
+_AFTER_ITEM = re.compile(rf"\s*(?:,\s*|(\]){_LIST_START.pattern})")
+
+# Each value with its line number, or in a document its position, and its length as text.
+Values = Iterator[tuple[int, Any, int]]
 
 
 def read_json(
     file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
 ) -> Iterator[pd.DataFrame]:
-    return in_chunks(records(file))
-
-
-def records(file: InputFile) -> Iterator[tuple[int, Record]]:
-    """Each record with its line number, or in a single document its position."""
-    if _is_json_lines(file):
-        lines = enumerate(file.lines(), start=1)
-        values = ((n, parse_json(line, file.name, n)) for n, line in lines if line.strip())
-    else:
-        document = parse_json(file.text(), file.name, 1)
-        values = (pair for pair in enumerate(_document_rows(document), start=1))
-    for number, value in values:
-        if isinstance(value, str):
-            value = {"text": value}
-        if not isinstance(value, dict):
+    chunk: list[tuple[int, Any]] = []
+    characters = 0
+    for number, value, length in _values(file):
+        if len(chunk) == cells.CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
+            yield cells.as_frame(chunk)
+            chunk, characters = [], 0
+        if not isinstance(value, dict | str):
             raise UserError(f'{file.name}, row {number}: expected an object, as {{"text": …}}.')
-        yield number, value
+        chunk.append((number, value if isinstance(value, dict) else {"text": value}))
+        characters += length
+    yield cells.as_frame(chunk)
 
 
-def _is_json_lines(file: InputFile) -> bool:
-    """By content, since `.json` and `.jsonl` are each used for both."""
+def _values(file: InputFile) -> Values:
     start = file.text(limits.MAX_LINE_CHARACTERS).lstrip()
+    if start.startswith("["):
+        return _list_items(file)
+    if _is_json_lines(start, file.suffix):
+        lines = ((n, line) for n, line in enumerate(file.lines(), start=1) if not line.isspace())
+        return ((n, parse_json(line, file.name, n), len(line)) for n, line in lines if line)
+    rows = _document_rows(parse_json(file.text(), file.name, 1))
+    return ((number, row, 0) for number, row in enumerate(rows, start=1))
+
+
+def _list_items(file: InputFile) -> Values:
+    """In flat memory. The text at hand always reaches an item's greatest length past its start."""
+    blocks = file.blocks(limits.MAX_LINE_CHARACTERS)
+    text, place, line, number, before_item = "", 0, 1, 0, _LIST_START
+    while True:
+        while len(text) - place < limits.MAX_LINE_CHARACTERS and (block := next(blocks, "")):
+            line += text.count("\n", 0, place)
+            text, place = text[place:] + block, 0
+        try:
+            if not (gap := before_item.match(text, place)):
+                raise json.JSONDecodeError("Expecting ',' or ']'", text, place)
+            if gap.end() == len(text) and gap[0].rstrip().endswith("]"):
+                return
+            item, place = _DECODER.raw_decode(text, gap.end())
+            _check_nesting(item, text[gap.end() : place])
+        except (ValueError, RecursionError) as error:
+            raise _refusal(error, file.name, line) from None
+        number, before_item = number + 1, _AFTER_ITEM
+        yield number, item, place - gap.end()
+
+
+def _is_json_lines(start: str, suffix: str) -> bool:
+    """By content, since `.json` and `.jsonl` are each used for both."""
     first, _, rest = start.partition("\n")
-    if first.startswith("["):
+    if first.rstrip() == "{":
         return False
-    if not first.rstrip().endswith(("}", '"')):
-        return file.suffix != ".json"
-    return bool(rest.strip()) or file.suffix != ".json"
+    return suffix != ".json" or (first.rstrip().endswith(("}", '"')) and bool(rest.strip()))
 
 
 def parse_json(text: str, name: str, first_line: int) -> Any:
     try:
-        value = json.loads(text.rstrip(), strict=False)
-        if text.count("[") + text.count("{") > limits.MAX_NESTING:
-            _check_nesting(value)
-    except RecursionError:
-        raise UserError(
-            f"{name}, row {first_line}: nested past the limit of {limits.MAX_NESTING} levels."
-        ) from None
-    except ValueError as error:
-        row, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
-        raise UserError(f"{name}, row {row}: not valid JSON ({cause}). Mend that line.") from None
+        value = _DECODER.decode(text.rstrip())
+        _check_nesting(value, text)
+    except (ValueError, RecursionError) as error:
+        raise _refusal(error, name, first_line) from None
     return value
 
 
-def _check_nesting(value: Any) -> None:
+def _refusal(error: Exception, name: str, first_line: int) -> UserError:
+    row, cause = first_line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
+    if isinstance(error, RecursionError):
+        return UserError(
+            f"{name}, row {row}: nested past the limit of {limits.MAX_NESTING} levels."
+        )
+    return UserError(f"{name}, row {row}: not valid JSON ({cause}). Mend that line.")
+
+
+def _check_nesting(value: Any, text: str) -> None:
+    if text.count("[") + text.count("{") <= limits.MAX_NESTING:
+        return
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limits.MAX_NESTING):
         level = [
@@ -79,9 +116,9 @@ def _check_nesting(value: Any) -> None:
 
 
 def _document_rows(document: Any) -> list[Any]:
-    """The rows of a list, of `{"posts": [rows]}`, or of the column layouts that pandas writes."""
+    """The rows of `{"posts": [rows]}`, or of the column layouts that pandas writes."""
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return [document]
     values = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         names = document["columns"]
@@ -91,6 +128,10 @@ def _document_rows(document: Any) -> list[Any]:
             else None
             for row in document["data"]
         ]
+    # A platform's page or post, unless these are only its column names, each over many values.
+    has_columns = isinstance(document.get("id", document.get("text")), dict | list)
+    if not has_columns and recognise(cells.as_frame([(1, document)])).name:
+        return [document]
     tables = [rows for rows in values if isinstance(rows, list) and rows and type(rows[0]) is dict]
     if len(tables) == 1:
         return tables[0]

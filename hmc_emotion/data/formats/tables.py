@@ -6,81 +6,62 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import xxhash
 
 from hmc_emotion.data.formats import limits
-from hmc_emotion.data.formats.cells import CHUNK_ROWS, cell_text, in_chunks, post_or_history
+from hmc_emotion.data.formats.cells import CHUNK_ROWS, in_chunks
 from hmc_emotion.data.formats.columns import Wanted, count_roles
 from hmc_emotion.data.formats.delimited import read_delimited, rough_cells
 from hmc_emotion.data.formats.files import InputFile
 from hmc_emotion.data.formats.json_records import read_json
+from hmc_emotion.data.formats.post_table import Table, left_out_records, platform_of
 from hmc_emotion.data.options import ReadOptions
+from hmc_emotion.data.platforms.exports import one_post_a_row
 from hmc_emotion.errors import UserError, first_line
+from hmc_emotion.notices import count
 
 Reader = Callable[[InputFile, ReadOptions, Sequence[Wanted]], Iterator[pd.DataFrame]]
 STANDARD_STREAM = "-"
 _COLUMN_NAMES = re.compile(r'[\w."]*([\t;|,][\w."]+)+')  # as in id,body: a post has spaces
 
 
-@dataclass(frozen=True)
-class Table:
-    """Rows indexed by the numbers that the user sees, and the columns that play each role."""
-
-    name: str
-    frame: pd.DataFrame
-    roles: dict[str, list[str]]
-
-    @classmethod
-    def of(cls, name: str, frame: pd.DataFrame, wanted: Sequence[Wanted]) -> Table:
-        header = list(frame.columns)
-        return cls(name, frame, {column.role: column.find(header, name) for column in wanted})
-
-    def cells(self, column: str) -> list[str]:
-        return list(map(cell_text, self.frame[column].tolist()))
-
-    def role_cells(self, role: str) -> list[str]:
-        """Empty cells if no column plays the role."""
-        return self.cells(self.roles[role][0]) if self.roles.get(role) else [""] * len(self.frame)
-
-    def ids(self) -> list[str]:
-        """Each post's id; in a table without any, a hash of its text."""
-        if self.roles["id"]:
-            return [cell.strip() for cell in self.cells(self.roles["id"][0])]
-        return [xxhash.xxh3_64_hexdigest(text.encode()) for text in self.texts()]
-
-    def texts(self) -> list[str]:
-        """Each row's post or history, with several text columns joined; empty if none."""
-        columns = [map(post_or_history, self.frame[name].tolist()) for name in self.roles["text"]]
-        return ["\n".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
-
-
 def read_chunks(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Iterator[Table]:
-    roles: dict[str, list[str]] = {}
+    """At least one table. The first that has posts settles the platform and the columns."""
+    first: Table | None = None
+    others = 0
+    file.check_unchanged()
     for frame in _choose_reader(file, options, wanted)(file, options, wanted):
-        if not roles and frame.shape == (0, 0):
+        file.check_unchanged()
+        if first is None and frame.shape == (0, 0):
             raise UserError(f"{file.name} is empty.")
-        roles = roles or Table.of(file.name, frame, wanted).roles
-        # JSON records may leave keys out.
-        absent = [name for names in roles.values() for name in names if name not in frame]
-        _check_cell_sizes(frame, file.name)
-        yield Table(file.name, frame.assign(**dict.fromkeys(absent)), roles)
+        platform = first.platform if first else platform_of(frame, wanted)
+        posts, left_out = one_post_a_row(frame, platform)
+        others += left_out
+        if len(frame) and not len(posts):
+            continue
+        _check_cell_sizes(posts, file.name)
+        first = first or Table(file.name, posts, {}, platform).with_roles(wanted)
+        yield replace(first, frame=posts)
+        first = first.take([])  # so that its rows can go
+    if first is None:
+        raise UserError(f"{file.name} has {count(others, 'record')}, and none is a post.")
+    if others:
+        file.report(left_out_records(others, first.platform))
 
 
 def read_table(
     file: InputFile, options: ReadOptions, wanted: Sequence[Wanted], all_columns: bool = True
 ) -> Table:
-    frames = []
-    for chunk in read_chunks(file, options, wanted):
-        needed = list(dict.fromkeys(name for names in chunk.roles.values() for name in names))
-        frames.append(chunk.frame if all_columns else chunk.frame[needed])
-    return Table(file.name, pd.concat(frames), chunk.roles)
+    chunks = [
+        chunk if all_columns else chunk.only_roles() for chunk in read_chunks(file, options, wanted)
+    ]
+    return replace(chunks[0], frame=pd.concat(chunk.frame for chunk in chunks))
 
 
 @contextmanager
@@ -151,16 +132,17 @@ READERS: dict[str, Reader] = {
     ".xlsx": _read_workbook,
 }
 SUFFIXES = (*READERS, ".txt")
+UNREADABLE_SUFFIXES = (".xls", ".ods", ".numbers", ".pkl", ".zip", ".tar", ".tgz", ".7z", ".rar")
 
 
 def _choose_reader(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Reader:
     if file.suffix in READERS:
         return READERS[file.suffix]
-    if file.suffix in (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".pkl"):
+    if file.suffix in UNREADABLE_SUFFIXES:
         raise UserError(f"{file.name}: cannot read {file.suffix}. Use {', '.join(SUFFIXES)}.")
     # A .txt, a pipe or a Reddit dump says nothing of its format, but its first line does.
     top = [line[:10_000] for line in islice(filter(None, map(str.strip, file.lines())), 2)] or [""]
-    if top[0] == "[" or top[0].startswith(('{"', "[{")):
+    if re.match(r'[\[{]$|(\[ *)?\{ *"|\[\{', top[0]):
         return read_json
     header, *rows = map(rough_cells, top)
     is_header = _COLUMN_NAMES.fullmatch(top[0]) and rows and len(rows[0]) >= len(header)
@@ -172,6 +154,6 @@ def _choose_reader(file: InputFile, options: ReadOptions, wanted: Sequence[Wante
 
 def _check_cell_sizes(frame: pd.DataFrame, name: str) -> None:
     for _, column in frame.items():
-        for row, value in zip(frame.index, column.tolist(), strict=True):
-            if isinstance(value, str) and len(value) > limits.MAX_CELL_CHARACTERS:
-                raise limits.cell_too_long(name, row)
+        texts = [cell for cell in column.tolist() if type(cell) is str]
+        if len(longest := max(texts, key=len, default="")) > limits.MAX_CELL_CHARACTERS:
+            raise limits.cell_too_long(name, frame.index[column.isin([longest]).argmax()])

@@ -1,0 +1,1 @@
+"""From the rows of an export to posts: a module for each platform and labelling tool."""
