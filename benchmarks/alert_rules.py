@@ -1,10 +1,13 @@
-"""The paper's five alert rules on cssrs500: each fold's model replays that fold's test users.
+"""The paper's five alert rules on cssrs500: each fold's model replays that fold's held-out users.
+
+The default rule is chosen on the validation users. The test users' scores are the ones to report.
 
 Takes the folder of `hmc-emotion compare recipes/risk.yaml --keep_weights`.
 """
 
 import argparse
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -26,19 +29,20 @@ def main() -> None:
     users, folds = load_posts("cssrs500"), defaultdict(list)
     for folder in sorted((parser.parse_args().study / "models").iterdir()):
         classifier = hmc_emotion.load(folder)
-        run, test = run_record(classifier), training_splits(classifier, users).test
+        run, splits = run_record(classifier), training_splits(classifier, users)
         scorer = run["settings"].get("bag", "sub_emotions") if run["method"] == "bose" else "neural"
-        for every in (1, 5):
-            replay = feed(classifier, test, None, every)
+        for split, every in product(("validation", "test"), (1, 5)):
+            replay = feed(classifier, splits.parts[split], None, every)
             for rule in map(Rule.parse, PAPER_RULES):
                 decisions = replay.decisions(rule).assign(short=replay.too_short(rule))
-                folds[scorer, every, str(rule)].append(decisions)
+                folds[split, scorer, every, str(rule)].append(decisions)
     rows = []
-    for (scorer, every, rule), parts in folds.items():
+    for (split, scorer, every, rule), parts in folds.items():
         decisions = pd.concat(parts)
         scores = erisk_scores(decisions)
         rows.append(
-            {"scorer": scorer, "every": every, "rule": rule, "users": len(decisions)}
+            {"split": split, "scorer": scorer, "every": every, "rule": rule}
+            | {"users": len(decisions)}
             | {"at_risk_too_short": int(decisions.query("short")["label"].sum())}
             | {name: scores[name] and round(scores[name], 3) for name in SHOWN}
         )

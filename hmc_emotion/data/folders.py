@@ -84,6 +84,10 @@ def read_folder(folder: Path, options: ReadOptions, wanted: Sequence[Wanted]) ->
     ]
 
 
+def has_training_file(folder: Path) -> bool:
+    return "train" in map(_split_of, post_files(folder))
+
+
 def read_file(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Table:
     # Emotion columns are known by their values, so a table without a label column is kept whole.
     has_label = any(column.role == "label" and column.required for column in wanted)

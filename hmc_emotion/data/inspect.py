@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 
 from hmc_emotion.data import labels
 from hmc_emotion.data.corpora.erisk import subject_files
+from hmc_emotion.data.folders import has_training_file
 from hmc_emotion.data.formats.cells import CHUNK_ROWS
 from hmc_emotion.data.formats.columns import Wanted
 from hmc_emotion.data.formats.post_table import Table
@@ -90,11 +91,12 @@ def _among(posts: Posts | None, keys: Keys, other_keys: Keys) -> int:
 def _survey(
     data: Any, options: DataOptions, fallback: DataOptions, lengths: _TokenLengths | None
 ) -> tuple[dict[str, Any], Keys, Posts | None]:
-    if corpus_folder(data) or subject_files(data):
+    is_folder = isinstance(data, str | Path) and Path(data).is_dir()
+    if corpus_folder(data) or subject_files(data) or (is_folder and has_training_file(Path(data))):
         return _labelled(load_posts(data, options, fallback=fallback), lengths)
     with _tables(data, options, fallback) as tables:
         if _may_have_labels(next(iter(tables)), options):
-            if isinstance(tables, Stream) and not Path(data).is_dir() and len(tables.files) == 1:
+            if isinstance(tables, Stream) and not is_folder and len(tables.files) == 1:
                 data = tables.files[0]  # a pipe cannot be read again
             with suppress(NoLabelsError):
                 return _labelled(load_posts(data, options, fallback=fallback), lengths)

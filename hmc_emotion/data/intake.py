@@ -127,7 +127,7 @@ def _wanted_columns(
         Wanted.given_or(
             "label",
             None if task == "emotion" else label,
-            remembered.label_column,
+            label or remembered.label_column,
             "label",
             required=task == "health" and needs_labels,
         ),

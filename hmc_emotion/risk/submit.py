@@ -13,6 +13,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from hmc_emotion.arrays import Array
+from hmc_emotion.data.formats.cells import readable
 from hmc_emotion.data.formats.writing import check_output, write_table
 from hmc_emotion.data.options import OutsideFiles
 from hmc_emotion.errors import UserError
@@ -157,7 +158,7 @@ def _take_in(
     rules: list[Rule],
     every: int,
 ) -> None:
-    posts = [each.text for each in writings]
+    posts = [readable(each.text) for each in writings]
     for writing, evidence in zip(writings, classifier.evidence(posts), strict=True):
         new = Subject(np.zeros_like(evidence), [Watch() for _ in rules])
         subject = task.subjects.setdefault(writing.nick, new)

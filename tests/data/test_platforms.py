@@ -129,7 +129,10 @@ THREAD = thing(
 )
 SKEETS = [(FLU, "1", "7", DAY, "en", False), (CUP, "2", "7", DAY, "en", True)]
 CASES = {
-    "1.1 stream": ([{"limit": {"track": 4}}, V1[0], {"delete": {"status": {"id": 5}}}, V1[1]], TWEETS),
+    "1.1 stream": (
+        [{"limit": {"track": 4}}, V1[0], {"delete": {"status": {"id": 5}}}, V1[1]],
+        TWEETS,
+    ),
     "1.1 search": ([{"statuses": V1, "search_metadata": {"count": 2}}], TWEETS),
     "2 pages": ([{"data": V2, **INCLUDES}, {"meta": {"result_count": 0}}], TWEETS),
     "2 stream": ([*({"data": each, **INCLUDES} for each in V2), {"errors": [{}]}], TWEETS),

@@ -26,9 +26,8 @@ _ORDERS = {"day_first": "%d/%m/%y", "month_first": "%m/%d/%y", "year_first": "%y
 _CLOCK = r"(?i:\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[ap]\.?m\b\.?)?|\d\d? ?[ap]m\b|T\d{4,6})"
 _ZONE_NAME = rf"{_CLOCK} \(?([A-Z]{{3,5}})\b\)?"
 _OFFSET = rf"{_CLOCK} ?(?:Z\b|[+-]\d[\d:]*)"
-_MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-# From the quickest to the most lenient.
-_FORMATS = ("ISO8601", "%a %b %d %H:%M:%S %z %Y", "mixed")
+_MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+_TWITTER = r"^[A-Z][a-z]{2} ([A-Z][a-z]{2}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})$"
 # More impossible dates than both of these are a wrong column, and no accident.
 _FEW_DATES, _FEW_SHARE = 10, 0.05
 
@@ -111,7 +110,8 @@ class DateReader:
 
     def _as_iso(self, table: Table, cells: pd.Series) -> pd.Series:
         """Those that start with three numbers. One that is no day in any order is left out."""
-        readings = _readings(cells)
+        if (readings := _readings(cells)).empty:
+            return cells
         days = readings[[order for order in _ORDERS if order in self._orders]]
         earliest = days.min(axis=1)
 
@@ -161,6 +161,8 @@ def _date_cells(table: Table) -> pd.Series:
 def _readings(cells: pd.Series) -> pd.DataFrame:
     """The day in each order, of the cells that start with three numbers."""
     starts = cells[cells.str.contains(_THREE_NUMBERS.replace("(\\d", "(?:\\d"))]
+    if starts.empty:
+        return pd.DataFrame(columns=list(_ORDERS), dtype="datetime64[us]")
     numbers = starts.str.replace(f"{_THREE_NUMBERS}.*", r"\1/\2/\3", regex=True)
     days = {}
     for order, pattern in _ORDERS.items():
@@ -195,11 +197,17 @@ def _from_numbers(table: Table, cells: pd.Series) -> tuple[pd.Series, pd.Series]
 
 def _from_texts(cells: pd.Series) -> pd.Series:
     """As if in UTC, where they name no zone."""
+    if cells.str.match(_TWITTER).any():  # pandas reads ISO many times faster
+        cells = cells.str.replace(_TWITTER, r"\5-\1-\2T\3\4", regex=True)
+        for number, month in enumerate(_MONTHS.split("|"), start=1):
+            if cells.str.contains(f"-{month}-", regex=False).any():
+                cells = cells.str.replace(rf"^(\d{{4}})-{month}-", rf"\1-{number:02}-", regex=True)
+    is_iso = cells.str.match(r"\d{4}-\d\d-\d\d")
+    iso = pd.to_datetime(cells[is_iso], format="ISO8601", errors="coerce", utc=True).dropna()
     # pandas would fill in a missing day or year.
-    days = cells.str.replace(f"{_OFFSET}|{_CLOCK}", " ", regex=True)
-    is_whole = days.str.replace(_MONTH, " 1 ", n=1, regex=True).str.contains(r"\d\D+\d+\D+\d|\d{8}")
-    left, found = cells[is_whole], []
-    for each in _FORMATS:
-        found.append(pd.to_datetime(left, format=each, errors="coerce", utc=True).astype(_TIMES))
-        left = left[found[-1].isna()]
-    return pd.concat(found).dropna()
+    others = cells.drop(iso.index)
+    days = others.str.replace(f"{_OFFSET}|{_CLOCK}", " ", regex=True)
+    numbers = days.str.replace(f"(?i){_MONTHS}", " 1 ", regex=True)
+    whole = others[numbers.str.contains(r"\d\D+\d+\D+\d|\d{8}")]
+    mixed = pd.to_datetime(whole, format="mixed", errors="coerce", utc=True).dropna()
+    return pd.concat([iso.astype(_TIMES), mixed.astype(_TIMES)])

@@ -1,8 +1,11 @@
 """JSON and JSON Lines, as one record per post."""
 
+import gc
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -28,24 +31,41 @@ Values = Iterator[tuple[int, Any, int]]
 def read_json(
     file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
 ) -> Iterator[pd.DataFrame]:
-    chunk: list[tuple[int, Any]] = []
-    characters = 0
-    for number, value, length in _values(file):
-        if len(chunk) == cells.CHUNK_ROWS or characters > _CHUNK_CHARACTERS:
-            yield cells.as_frame(chunk)
-            chunk, characters = [], 0
-        if not isinstance(value, dict | str):
-            raise UserError(f'{file.name}, row {number}: expected an object, as {{"text": …}}.')
-        chunk.append((number, value if isinstance(value, dict) else {"text": value}))
-        characters += length
-    yield cells.as_frame(chunk)
+    values = _values(file)
+    yield _next_frame(values, file.name)
+    while len(frame := _next_frame(values, file.name)):
+        yield frame
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them takes a third of the time of nested posts."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_no_garbage_collection()
+def _next_frame(values: Values, name: str) -> pd.DataFrame:
+    records, characters = [], 0
+    for number, value, length in islice(values, cells.CHUNK_ROWS):
+        if not isinstance(value, (dict, str)):
+            raise UserError(f'{name}, row {number}: expected an object, as {{"text": …}}.')
+        records.append((number, value if isinstance(value, dict) else {"text": value}))
+        if (characters := characters + length) > _CHUNK_CHARACTERS:
+            break
+    return cells.as_frame(records)
 
 
 def _values(file: InputFile) -> Values:
     start = file.text(limits.MAX_LINE_CHARACTERS).lstrip()
     if start.startswith("["):
         return _list_items(file)
-    if _is_json_lines(start, file.suffix):
+    if not start or _is_json_lines(start, file.suffix):
         lines = ((n, line) for n, line in enumerate(file.lines(), start=1) if not line.isspace())
         return ((n, parse_json(line, file.name, n), len(line)) for n, line in lines if line)
     rows = _document_rows(parse_json(file.text(), file.name, 1))

@@ -72,10 +72,13 @@ class Rows:
 
     def first(self, paths: Iterable[str]) -> list[Any]:
         """In each row, the first of these that is filled."""
-        found: list[Any] = [None] * len(self)
+        found = None
         for values in (self[path] for path in paths if self._is_rooted(self.prefix + path)):
-            found = [new if old is None else old for old, new in zip(found, values, strict=True)]
-        return found
+            pairs = zip(found or (), values, strict=False)
+            found = [new if old is None else old for old, new in pairs] if found else values
+            if not any(value is None for value in found):
+                break
+        return list(found or [None] * len(self))
 
     def _column(self, name: str) -> str | None:
         if name in self.frame:
@@ -94,7 +97,8 @@ class Rows:
 
     def _look_up(self, path: str) -> list[Any]:
         if (name := self._column(path)) is not None:
-            cells = zip(self.frame[name].tolist(), self.frame[name].isna().tolist(), strict=True)
+            column = self.frame[name]
+            cells = zip(column.tolist(), column.isna().tolist(), strict=True)
             return [
                 None if absent or (type(cell) is str and not cell) else cell
                 for cell, absent in cells

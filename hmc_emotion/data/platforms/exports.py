@@ -27,7 +27,7 @@ def recognise(frame: pd.DataFrame) -> Platform:
     for module in _MODULES:
         for page in ("", *module.PAGES):
             posts = _listed(rows, page) if page else rows
-            for wrapper in ("", *module.WRAPPERS) if len(posts) else ():
+            for wrapper in ("", *module.WRAPPERS) if len(posts) or not page else ():
                 found: Platform | None = module.recognise(posts.under(wrapper), wrapper or page)
                 if found:
                     raw_columns = (*found.raw_columns, page, wrapper)

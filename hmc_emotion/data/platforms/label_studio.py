@@ -46,7 +46,10 @@ def _fields_of_tasks(rows: Rows, keys: list[str]) -> dict[str, Field]:
     questions = sorted({str(each.get("from_name")) for each in _all_choices(rows)})
     return {
         **{question: partial(_labels, question=question) for question in questions},
-        **{role: tuple(f"data.{name}" for name in usual) for role, usual in USUAL_COLUMNS.items()},
+        **{
+            role: tuple(f"data.{name}" for name in usual if name in keys)
+            for role, usual in USUAL_COLUMNS.items()
+        },
         "text": tuple(f"data.{name}" for name in text),
         **(
             {}
