@@ -72,13 +72,13 @@ class Rows:
 
     def first(self, paths: Iterable[str]) -> list[Any]:
         """In each row, the first of these that is filled."""
-        found = None
+        found: list[Any] = []
         for values in (self[path] for path in paths if self._is_rooted(self.prefix + path)):
-            pairs = zip(found or (), values, strict=False)
-            found = [new if old is None else old for old, new in pairs] if found else values
+            pairs = zip(found, values, strict=False)
+            found = [new if old is None else old for old, new in pairs] if found else list(values)
             if not any(value is None for value in found):
                 break
-        return list(found or [None] * len(self))
+        return found or [None] * len(self)
 
     def _column(self, name: str) -> str | None:
         if name in self.frame:
