@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .uv/bin/uv
-INSTALL := $(UV) pip install --quiet --python .venv --constraint constraints.txt --editable
+# Compiled now, or where Python may not cache bytecode, each command would compile torch again.
+INSTALL := $(UV) pip install --quiet --compile-bytecode --python .venv -c constraints.txt --editable
 
 .PHONY: install demo test lint upgrade
 
@@ -25,7 +26,7 @@ $(UV):
 	@touch $@
 
 demo: .venv/with-core
-	@$(BIN)/hmc-emotion demo
+	@$(BIN)/hmc-emotion demo --model general
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,7 +15,7 @@ from harness import record
 
 import hmc_emotion
 from hmc_emotion.data.intake import load_posts
-from hmc_emotion.inference.held_out import run_record, training_splits
+from hmc_emotion.inference.held_out import training_splits
 from hmc_emotion.risk.replay import feed
 from hmc_emotion.risk.rules import PAPER_RULES, Rule
 from hmc_emotion.risk.score import erisk_scores
@@ -29,8 +29,8 @@ def main() -> None:
     users, folds = load_posts("cssrs500"), defaultdict(list)
     for folder in sorted((parser.parse_args().study / "models").iterdir()):
         classifier = hmc_emotion.load(folder)
-        run, splits = run_record(classifier), training_splits(classifier, users)
-        scorer = run["settings"].get("bag", "sub_emotions") if run["method"] == "bose" else "neural"
+        run, splits = classifier.record, training_splits(classifier, users)
+        scorer = run.settings.get("bag", "sub_emotions") if run.method == "bose" else "neural"
         for split, every in product(("validation", "test"), (1, 5)):
             replay = feed(classifier, splits.parts[split], None, every)
             for rule in map(Rule.parse, PAPER_RULES):

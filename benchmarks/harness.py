@@ -102,11 +102,12 @@ def record(name: str, rows: list[dict[str, Any]]) -> None:
     extensions = [
         each for each in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if features.get(each)
     ]
+    gpu = f"; {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
     result = {
         "command": " ".join(
             ["python", f"benchmarks/{Path(sys.argv[0]).name}", *map(public_value, sys.argv[1:])]
         ),
-        "hardware": f"{features['cpu_name']}, {cores} cores ({', '.join(extensions)})",
+        "hardware": f"{features['cpu_name']}, {cores} cores ({', '.join(extensions)}){gpu}",
         "versions": versions(),
         "rows": rows,
     }

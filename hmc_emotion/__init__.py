@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hmc_emotion.inference.export import export as export
     from hmc_emotion.inference.load import load as load
     from hmc_emotion.inference.predict import predict as predict
+    from hmc_emotion.model_folder import model_path as model_path
     from hmc_emotion.models import (
         FusionForSequenceClassification as FusionForSequenceClassification,
     )
@@ -49,6 +50,7 @@ _HOMES = {
     "HealthTrainer": "training.trainer",
     "MultiTaskBert": "models",
     "UserError": "errors",
+    "model_path": "model_folder",
     "option": "options",
     "compare": "experiments.compare",
     "distill": "training.distill",

@@ -24,6 +24,7 @@ from hmc_emotion.integrity import check_whole
 from hmc_emotion.model_folder import (
     find_model,
     fingerprint,
+    is_ready,
     read_config,
 )
 from hmc_emotion.notices import notice
@@ -43,7 +44,7 @@ class Checkpoint:
         self.name = str(name)
         self.folder = find_model(name, pickles=True)
         check_whole(self.folder)
-        self.hub_id = None if Path(name).is_dir() else self.name
+        self.hub_id = None if Path(name).is_dir() or is_ready(name) else self.name
 
     @cached_property
     def fingerprint(self) -> str:

@@ -11,6 +11,7 @@ from hmc_emotion.hub_errors import hub_cause, hub_remedy
 from hmc_emotion.storage import FORMAT_VERSION, check_format, file_digest, read_record, write_text
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+READY_MODELS = ("general", "general-multilingual")
 DEFAULT_LEXICON = "empath"
 
 CONFIG = "config.json"
@@ -22,6 +23,8 @@ SETTINGS = "run.yaml"
 SPLIT_HASHES = "split_hashes.json"
 UNFINISHED = "unfinished.json"
 
+ADAPTER = "adapter"  # a subfolder
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
 ONNX_WEIGHTS = "model.onnx"
 CLASSICAL_WEIGHTS = "classifier.safetensors"
 TERMS = "terms.json"
@@ -57,7 +60,8 @@ def saved_files(config: Mapping[str, Any]) -> set[str]:
     runtime = config.get("hmc_emotion", {}).get("runtime")
     files = {CONFIG, METRICS, CONFUSION_PICTURE, *TOKENIZER[:2]}
     files |= {"onnx": {ONNX_WEIGHTS}, "sklearn": {CLASSICAL_WEIGHTS, TERMS}}.get(runtime, set())
-    files |= {WEIGHTS[0]} if not runtime or "embeddings" in config.get("features", ()) else set()
+    has_encoder = not runtime or "embeddings" in str(config.get("features"))
+    files |= {WEIGHTS[0]} if has_encoder else set()
     return files | {*MODEL_CODE} if "auto_map" in config else files
 
 
@@ -118,11 +122,25 @@ def fingerprint(folder: Path) -> str:
     return file_digest(*matching(folder, (CONFIG, *WEIGHTS, "pytorch_model*", *TOKENIZER)))
 
 
+def is_ready(model: object) -> bool:
+    """A local folder of the same name wins."""
+    return isinstance(model, str) and model in READY_MODELS and not Path(model).is_dir()
+
+
+def model_path(model: str | Path, revision: str | None = None, token: str | None = None) -> str:
+    """The folder of any MODEL, such as `general`, for `from_pretrained` and `pipeline`."""
+    return str(find_model(model, revision, token))
+
+
 def find_model(
     model: str | Path, revision: str | None = None, token: str | None = None, pickles: bool = False
 ) -> Path:
     """The folder itself, or a Hub model's folder in the cache, downloaded if need be."""
     folder = Path(model)
+    if is_ready(model):
+        from hmc_emotion.inference.ready import merged_folder  # it is made from other models
+
+        return merged_folder(str(model))
     if not folder.is_dir():
         folder = _download(model, revision, token, PUBLIC_FILES)
         if pickles and not matching(folder, WEIGHTS):  # many older encoders have nothing else
@@ -139,7 +157,8 @@ def find_model(
 
 def find_tokenizer(model: str) -> Path:
     """A model's `tokenizer.json`, without downloading its weights."""
-    folder = Path(model) if Path(model).is_dir() else _download(model, None, None, TOKENIZER[:1])
+    is_here = Path(model).is_dir() or is_ready(model)
+    folder = find_model(model) if is_here else _download(model, None, None, TOKENIZER[:1])
     if not (folder / TOKENIZER[0]).is_file():
         raise UserError(f"{model} has no {TOKENIZER[0]}.")
     return folder / TOKENIZER[0]

@@ -45,10 +45,13 @@ def build[Options](
     return options_class(**checked, **fixed)
 
 
-def parse_yaml(text: str | bytes, source: object) -> dict[str, Any]:
+def parse_yaml(text: str | bytes, source: object, as_text: bool = False) -> dict[str, Any]:
+    """`as_text` keeps such values as `no` and `1` as they are written."""
     import yaml
 
     class Loader(yaml.SafeLoader):
+        yaml_implicit_resolvers = {} if as_text else yaml.SafeLoader.yaml_implicit_resolvers
+
         def compose_mapping_node(self, anchor: Any) -> Any:
             """PyYAML would let the last of two equal keys win, without a word."""
             node, seen = super().compose_mapping_node(anchor), set()

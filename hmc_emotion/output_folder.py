@@ -8,6 +8,8 @@ from typing import Any
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.model_folder import (
+    ADAPTER,
+    ADAPTER_WEIGHTS,
     METRICS,
     SETTINGS,
     SPLIT_HASHES,
@@ -84,7 +86,7 @@ def staged(folder: Path) -> Iterator[Path]:
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
     yield staging
-    for path in staging.glob("*.safetensors"):  # that library ignores the umask
+    for path in staging.rglob("*.safetensors"):  # that library ignores the umask
         shutil.copymode(folder / UNFINISHED, path)
     for path in (path for path in staging.iterdir() if (folder / path.name).exists()):
         shutil.copymode(folder / path.name, path)
@@ -94,6 +96,8 @@ def staged(folder: Path) -> Iterator[Path]:
         earlier = saved_files(read_config(folder))
     for name in (METRICS, *earlier, SETTINGS, SPLIT_HASHES):
         (folder / name).unlink(missing_ok=True)
+    if (folder / ADAPTER / ADAPTER_WEIGHTS).exists():
+        shutil.rmtree(folder / ADAPTER)
     for path in sorted(staging.iterdir(), key=lambda path: path.name == METRICS):
         path.replace(folder / path.name)
     staging.rmdir()

@@ -18,12 +18,14 @@ class RunRecord:
     """The `run` entry of `metrics.json`. That of a model which was trained elsewhere is empty."""
 
     method: str | None = None
+    ready: str | None = None  # its name, if it is a ready model
     about: str | None = None
     citation: str | None = None
     base_models: list[dict[str, Any]] = field(default_factory=list)
     data: list[dict[str, Any]] = field(default_factory=list)  # each as `credit` gives it
     scored_on: dict[str, Any] | None = None
     label_meanings: dict[str, str] = field(default_factory=dict)
+    label_map: dict[str, dict[str, list[str]]] | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # those that the user gave
     split: dict[str, Any] = field(default_factory=dict)
     unit: str = "posts"

@@ -1,7 +1,8 @@
-"""Train each model of `model_cards/` again, and push it as NAMESPACE/its-folder's-name.
+"""Push our models as NAMESPACE/NAME: the ready ones, then each other one of `model_cards/`.
 
-Each gets a new card, with the scores of its new weights. After a kill or a failed upload, run the
-same command: an unfinished model resumes, and a finished one is only pushed.
+Those others are trained again, and get a new card with the scores of their new weights. After a
+kill or a failed upload, run the same command: an unfinished model resumes, and a finished one is
+only pushed.
 
     python recipes/publish.py --namespace your-organisation
 """
@@ -11,7 +12,7 @@ import sys
 from pathlib import Path
 
 from hmc_emotion.cli.main import main
-from hmc_emotion.model_folder import METRICS, SETTINGS
+from hmc_emotion.model_folder import METRICS, READY_MODELS, SETTINGS
 from hmc_emotion.options import read_yaml
 
 
@@ -24,26 +25,32 @@ def is_trained(config: Path, folder: Path) -> bool:
     return asked.items() <= read_yaml(folder / SETTINGS).items()
 
 
-def publish(config: Path, folder: Path, repository: str, public: bool, overwrite: bool) -> int:
+def publish(name: str, config: Path | None, args: argparse.Namespace) -> int:
+    """`config` is None for a ready model. Returns the exit code."""
+    folder, repository = args.output_dir / name, f"{args.namespace}/{name}"
     words: list[object]
-    if is_trained(config, folder):
-        words = ["push", folder, repository]
+    if not config or is_trained(config, folder):
+        words = ["push", folder if config else name, repository, *["--dry_run"] * args.dry_run]
+    elif args.dry_run:
+        print(f"Would train {name} into {folder}, and push it to {repository}.")
+        return 0
     else:
         words = ["train", read_yaml(config)["method"], "--config", config, "--output_dir", folder]
         words += ["--push_to_hub", "--hub_model_id", repository]
-        words += ["--overwrite_output_dir"] if overwrite else []
-    return main([*map(str, words), *(["--public"] if public else [])])
+        words += ["--overwrite_output_dir"] * args.overwrite_output_dir
+    return main([*map(str, words), *["--public"] * args.public])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--namespace", required=True, help="your user or organisation on the Hub")
     parser.add_argument("--public", action="store_true", help="repositories are private otherwise")
+    parser.add_argument("--models", nargs="+", metavar="NAME", help="only these (default: all)")
+    parser.add_argument("--dry_run", action="store_true", help="train nothing and send nothing")
     parser.add_argument(
         "--cards",
         type=Path,
-        default=Path(__file__).parents[1] / "model_cards",
-        help="holds a folder with a run.yaml for each model (default: model_cards)",
+        help="in place of our models, those here: a folder with a run.yaml for each",
     )
     parser.add_argument(
         "--output_dir", type=Path, default="runs/published", help="default: %(default)s"
@@ -55,15 +62,17 @@ if __name__ == "__main__":
     )
     args = parser.parse_args()
 
-    configs = sorted(args.cards.glob(f"*/{SETTINGS}"))
+    cards = args.cards or Path(__file__).parents[1] / "model_cards"
+    configs: dict[str, Path | None] = {} if args.cards else dict.fromkeys(READY_MODELS)
+    configs |= {each.parent.name: each for each in sorted(cards.glob(f"*/{SETTINGS}"))}
     if not configs:
-        parser.error(f"no folder in {args.cards} has a {SETTINGS}")
+        parser.error(f"no folder in {cards} has a {SETTINGS}")
+    for unknown in set(args.models or ()) - configs.keys():
+        parser.error(f"there is no model {unknown}. Choose from: {', '.join(configs)}")
     refused = []
-    for config in configs:
-        name = config.parent.name
-        folder, repository = args.output_dir / name, f"{args.namespace}/{name}"
-        print(f"Publishing {repository}", file=sys.stderr)
-        exit_code = publish(config, folder, repository, args.public, args.overwrite_output_dir)
+    for name in (name for name in configs if name in (args.models or configs)):
+        print(f"{args.namespace}/{name}", file=sys.stderr)
+        exit_code = publish(name, configs[name], args)
         if exit_code == 2:  # such as a corpus that is not here, which the next card may not need
             refused.append(name)
         elif exit_code:

@@ -7,15 +7,16 @@ from hmc_emotion.cli import printing
 from hmc_emotion.notices import count, notice
 
 
-def demo(output_dir: str = "runs/demo") -> None:
-    """Train a fusion model on a bundled sample, and label a few posts."""
+def demo(model: str | None = None, output_dir: str = "runs/demo") -> None:
+    """Label a few posts, with --model or with a fusion model trained on a bundled sample."""
     from hmc_emotion.experiments.demo import DEMO_POSTS, demo_model
 
-    classifier = hmc_emotion.load(demo_model(output_dir))
+    classifier = hmc_emotion.load(model or demo_model(output_dir))
     printing.labelled_posts(
         DEMO_POSTS, classifier.predict(DEMO_POSTS), classifier.predict_proba(DEMO_POSTS)
     )
-    notice(f"Label your own: hmc-emotion predict {output_dir} posts.csv --output predictions.csv")
+    mine = f"hmc-emotion predict {model or output_dir} posts.jsonl --output labelled_posts.csv"
+    notice(f"Label your own: {mine}")
 
 
 def corpora(as_json: bool = False) -> None:

@@ -76,6 +76,8 @@ def parse(parser: Parser, words: list[str]) -> dict[str, Any]:
     else:
         raise refusals[0]
     given = {name: value for name, value in vars(known).items() if name != "_"}
+    if isinstance(given.get("data"), list) and len(given["data"]) == 1:
+        given["data"] = given["data"][0]
     if given.pop("takes_trainer_flags", False):
         return given | trainer_flags(unknown)
     if "posts" in given and not any(word.startswith("--") for word in unknown):

@@ -12,11 +12,11 @@ from hmc_emotion.methods import METHODS
 from hmc_emotion.surveillance.options import TrendOptions
 from hmc_emotion.training.settings import Settings
 
-_MODEL = "a model folder or a Hub id"
+_MODEL = "general, general-multilingual, a model folder or a Hub id"
 _DATA = "a corpus name, a file, a folder of splits or a Hub dataset id"
 _READING = "reading the posts"
 _OUTSIDE = "files that the model was trained with"
-_RULE = "label or a threshold, then x and how many times running (default: 0.6x2)"
+_RULE = "label or a threshold, then x and how many times running (default: label)"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
@@ -32,6 +32,7 @@ def make_parser() -> Parser:
     add = partial(_add_command, subparsers)
 
     demo = add(commands.demo)
+    demo.add_argument("--model", metavar="MODEL", help="label with this one, such as general")
     demo.add_argument("--output_dir", metavar="DIR", help="default: runs/demo")
 
     _add_json(add(commands.corpora))
@@ -49,7 +50,7 @@ def make_parser() -> Parser:
 
     evaluate = add(commands.evaluate)
     evaluate.add_argument("model", metavar="MODEL", help=_MODEL)
-    evaluate.add_argument("--data", required=True, help=_DATA)
+    evaluate.add_argument("--data", required=True, help=f"{_DATA}, or several", **_SEVERAL)
     evaluate.add_argument("--errors", metavar="FILE", help="write the wrongly labelled posts here")
     _add_overwrite(evaluate)
     _add_json(evaluate)
@@ -184,6 +185,7 @@ def _add_risk(risk: Any) -> None:
         "--token", help="default: the variable ERISK_TOKEN, which `ps` does not show"
     )
     submit.add_argument("--rule", help=f"one for each run: {_RULE}", **_SEVERAL)
+    submit.add_argument("--protocol", help="writings (2019 to 2024; default) or discussions (2025)")
     submit.add_argument("--join_late", action="store_true", help="do without the earlier rounds")
     add_options(submit, OutsideFiles, _OUTSIDE)
 
@@ -191,7 +193,10 @@ def _add_risk(risk: Any) -> None:
 def _add_model_data_and_folder(command: Any) -> None:
     command.add_argument("model", metavar="MODEL", help=_MODEL)
     command.add_argument(
-        "--data", required=True, help="the labelled posts that the model was trained from"
+        "--data",
+        required=True,
+        help="the labelled posts that the model was trained from",
+        **_SEVERAL,
     )
     command.add_argument(
         "--output_dir", metavar="DIR", required=True, help="folder for the new model"
@@ -234,6 +239,7 @@ def _add_training(command: Any, more_usage: str = "") -> None:
     command.set_defaults(takes_trainer_flags=True)
     command.add_argument("method", metavar="METHOD", choices=METHODS, help=", ".join(METHODS))
     command.add_argument("--config", metavar="FILE.yaml", help="settings, which flags override")
+    command.add_argument("--data", help=f"{_DATA}; several are pooled", **_SEVERAL)
     add_options(command, DataOptions, _READING)
     add_options(command, Settings, "training")
     for name, method in METHODS.items():

@@ -103,6 +103,13 @@ def scores(report: Report) -> None:
         for name, each in report["per_class"].items()
     ]
     table([["label", "precision", "recall", "F1", "95% interval", unit], *rows])
+    if corpora := report.get("by_corpus"):
+        print()
+        rows = [
+            [name, each["macro_f1"], _span(each["macro_f1_interval"]), each["rows"]]
+            for name, each in corpora.items()
+        ]
+        table([["corpus", "macro-F1", "95% interval", unit], *rows])
     if matrix := report.get("confusion_matrix"):
         names = list(report["per_class"])
         print()

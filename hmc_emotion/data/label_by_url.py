@@ -20,6 +20,7 @@ from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.stream import Sources, open_stream, stream_files, text_column
 from hmc_emotion.errors import UserError
 from hmc_emotion.options import build, convert, parse_yaml
+from hmc_emotion.outputs import writing
 
 NO_LABEL = "(none)"
 
@@ -29,6 +30,7 @@ def label_by_url(
     rules: str | Path | Mapping[str, list[str]],
     output: str | Path,
     url_column: str | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> dict[str, int]:
     """Write `posts` with a `label` column added. Returns the number of rows with each label.
@@ -37,11 +39,14 @@ def label_by_url(
         rules: For each label, its sections. A post whose links fit no label, or two, gets none.
     """
     read_options, sections = build(ReadOptions, options), _read_rules(rules)
-    check_output(output, stream_files(posts, read_options, rules))
+    check_output(output)
     links = Wanted.given_or("url", url_column, "url", required=False)
     text = text_column(read_options, ReadOptions())
     text = replace(text, required=bool(read_options.text_column))
-    with open_stream(posts, read_options, [text, links]) as stream:
+    with (
+        writing("label-by-url", [output], overwrite, stream_files(posts, read_options, rules)),
+        open_stream(posts, read_options, [text, links]) as stream,
+    ):
         columns: dict[str, None] = {}
         counts = Counter(dict.fromkeys([*sections.values(), NO_LABEL], 0))
         for chunk in stream:

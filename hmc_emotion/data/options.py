@@ -6,7 +6,15 @@ from typing import Any, Literal
 
 from hmc_emotion.options import option, option_names
 
-FILE_OPTIONS = ("lexicon", "word_vectors", "metamap", "truth", "texts", "calibration_data")
+FILE_OPTIONS = (
+    "lexicon",
+    "word_vectors",
+    "metamap",
+    "truth",
+    "texts",
+    "calibration_data",
+    "label_map",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +79,7 @@ class DataOptions(DatedOptions):
     user_column: str | None = option(None, "histories: column with the users (default: user)")
     truth: str | None = option(None, "histories: eRisk's truth file (default: the one beside them)")
     label_column: str | None = option(None, "column with the labels (default: label)")
+    label_map: Any = option(None, "a YAML file that gives labels other names, or sets of names")
     group_column: str | None = option(
         None, "column, such as author or disease, whose values stay on one side of the split"
     )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hmc_emotion.data.corpora.catalogue import Corpus
 from hmc_emotion.data.formats.cells import readable, split_history
-from hmc_emotion.data.labels import NEGATIVE_EMOTIONS, Targets, label_key, unknown_label
+from hmc_emotion.data.labels import NEGATIVE_EMOTIONS, Targets, label_key
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.errors import UserError
 from hmc_emotion.storage import digest
@@ -26,6 +26,7 @@ class Origin:
     name: str
     corpus: Corpus | None = None
     hub_id: str | None = None
+    parts: tuple[Origin, ...] = ()  # of pooled corpora
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Posts:
     label_names: list[str]
     origin: Origin
     unusable: pd.DataFrame  # the rows that lack a text or a label
+    # For posts that have one of several labels, nobody knows which. Numbered after the labels.
+    label_sets: tuple[tuple[int, ...], ...] = ()
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -90,7 +93,7 @@ class Posts:
         content = xxhash.xxh3_128(self.targets.tobytes())
         for text in self.texts_as_saved:
             content.update(text.encode() + b"\0")
-        return digest(content.hexdigest(), self.label_names)
+        return digest(content.hexdigest(), self.label_names, *self.label_sets)
 
     def take(self, selection: NDArray[Any]) -> Posts:
         return replace(self, frame=self.frame.iloc[selection], targets=self.targets[selection])
@@ -111,25 +114,46 @@ class Posts:
         return f"{self.frame['file'].iloc[position]}, row {self.frame['row'].iloc[position]}"
 
     def label_counts(self) -> dict[str, int]:
-        if self.multi_label:
-            counts = self.targets.sum(axis=0)
-        else:
-            counts = np.bincount(self.targets, minlength=len(self.label_names))
+        counts = (self.targets if self.multi_label else self.allowed).sum(axis=0)
         return dict(zip(self.label_names, counts.tolist(), strict=True))
 
-    def with_labels(self, names: Sequence[str]) -> Posts:
-        """The same posts with targets that refer to `names`, such as a model's labels."""
-        own, given = list(map(label_key, self.label_names)), list(map(label_key, names))
+    @property
+    def allowed(self) -> NDArray[np.bool_]:
+        """[posts, labels]: the label of each post, or each of its set."""
+        labels = np.arange(len(self.label_names))
+        rows = np.array([np.isin(labels, each) for each in (*labels, *self.label_sets)])
+        return np.asarray(rows[self.targets])
+
+    @cached_property
+    def groups(self) -> NDArray[np.int64]:
+        """A number for each label, shared by those that these posts do not tell apart."""
+        groups = np.arange(len(self.label_names))
+        for code, labels in enumerate(self.label_sets, start=len(groups)):
+            if (self.targets == code).any():
+                groups[np.isin(groups, groups[list(labels)])] = groups[list(labels)].min()
+        return np.unique(groups, return_inverse=True)[1]
+
+    def merged(self) -> Posts:
+        """With each of `groups` as one label, as these posts can be scored."""
+        if not self.label_sets:
+            return self
+        names = pd.Series(self.label_names).groupby(self.groups).agg(" or ".join).tolist()
+        targets = self.groups[self.allowed.argmax(axis=1)]
+        return replace(self, targets=targets, label_names=names, label_sets=())
+
+    def decide(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        """A model's predictions, in the form of the targets of `merged`."""
+        probabilities = outputs[:, : len(self.label_names)]
         if self.multi_label:
-            if missing := [name for name in given if name not in own]:
-                raise UserError(f"{self.origin.name} has no column for {', '.join(missing)}.")
-            targets = self.targets[:, [own.index(name) for name in given]]
-        else:
-            targets = np.array([given.index(key) if key in given else -1 for key in own])
-            targets = targets[self.targets]
-            for position in np.flatnonzero(targets < 0):
-                label = self.label_names[self.targets[position]]
-                raise unknown_label(self.place(int(position)), label, names)
+            return (probabilities >= 0.5).astype(np.int64)
+        return np.asarray(self.groups[probabilities.argmax(axis=1)])
+
+    def with_labels(self, names: Sequence[str]) -> Posts:
+        """The same emotion posts, with a column for each of `names`, such as a model's labels."""
+        own, given = list(map(label_key, self.label_names)), list(map(label_key, names))
+        if missing := [name for name in given if name not in own]:
+            raise UserError(f"{self.origin.name} has no column for {', '.join(missing)}.")
+        targets = self.targets[:, [own.index(name) for name in given]]
         return replace(self, targets=targets, label_names=list(names))
 
     def only_negative(self) -> Posts:

@@ -1,13 +1,13 @@
 """Train, validation and test sets that share no post."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hmc_emotion.data.labels import unknown_label
+from hmc_emotion.data.labels import label_key, unknown_label
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count, notice
@@ -15,6 +15,7 @@ from hmc_emotion.storage import digest
 
 HELD_OUT_SHARE = 0.1
 MIN_POSTS_PER_LABEL = 3
+_ROLES = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,51 @@ def split_posts(
     validation set from the rest. A `naive` split ignores repeats, as the published ones do.
     A `balanced_test` set keeps as many posts of each label as it has of its rarest.
     """
+    if "corpus" not in posts.frame:
+        return _split(posts, seed, validation_seed, folds, fold, naive, balanced_test)
+
+    # Each corpus is split as it would be alone, so that its scores compare with other runs'.
+    roles, corpora = pd.Series("", posts.frame.index), posts.frame["corpus"].to_numpy()
+    names = dict.fromkeys(corpora)
+    for name in names:
+        own = _as_it_was_read(posts.take(corpora == name), name)
+        if len(names) > 1 and (own.frame["split"] == "train").all():
+            roles[own.frame.index] = "train"
+            continue
+        parts = _split(own, seed, validation_seed, folds, fold, naive, balanced_test).parts
+        for role, part in parts.items():
+            roles[part.frame.index] = role
+    train, validation, test = (posts.take((roles == role).to_numpy()) for role in _ROLES)
+    if not naive:
+        reason = "that repeated a held-out post of another corpus"
+        validation = without_posts(validation, test.keys, reason)
+        train = without_posts(train, posts.keys[roles.isin(_ROLES[1:])], reason)
+    if not len(validation) or not len(test):
+        raise UserError(f"{posts.origin.name}: no post is left to validate or to test on.")
+    return Splits(train, validation, test)
+
+
+def _as_it_was_read(posts: Posts, name: str) -> Posts:
+    frame = posts.frame
+    if "group" in frame and not frame["group"].any():  # the column is another corpus's
+        frame = frame.drop(columns="group")
+    posts = replace(posts, frame=frame, origin=replace(posts.origin, name=name))
+    if posts.multi_label:
+        return posts
+    labels = sorted(set(frame["own_label"]), key=label_key)
+    targets = pd.Index(labels).get_indexer(frame["own_label"]).astype(np.int64)
+    return replace(posts, targets=targets, label_names=labels, label_sets=())
+
+
+def _split(
+    posts: Posts,
+    seed: int,
+    validation_seed: int | None,
+    folds: int | None,
+    fold: int,
+    naive: bool,
+    balanced_test: bool,
+) -> Splits:
     _check_labels(posts)
     given = posts.frame["split"].to_numpy()
     train, validation, test = (

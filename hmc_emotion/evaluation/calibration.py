@@ -13,13 +13,20 @@ def log_probabilities(logits: Array, multi_label: bool) -> Array:
     return result
 
 
-def fit_temperature(logits: Array, targets: Array) -> float:
-    """The divisor of the logits under which the validation labels are likeliest."""
+def fit_temperature(logits: Array, targets: Array, allowed: Array | None = None) -> float:
+    """The divisor of the logits under which the validation labels are likeliest.
+
+    `allowed` is [posts, labels], where a post's label may be any of a set.
+    """
     multi_label = targets.ndim == 2
     if multi_label:  # each cell is a choice between two classes
         logits, targets = np.stack([np.zeros(logits.size), logits.ravel()], 1), targets.ravel()
     # One imagined error, or a small set without any would ask for total certainty.
     doubt = 1 / (len(targets) + 1)
-    truth = (1 - doubt) * np.eye(logits.shape[1])[targets] + doubt / logits.shape[1]
-    fits = [(truth * log_probabilities(logits / each, False)).sum() for each in _TEMPERATURES]
+    allowed = np.eye(logits.shape[1], dtype=bool)[targets] if allowed is None else allowed
+    fits = [
+        (1 - doubt) * np.logaddexp.reduce(logs, 1, where=allowed, initial=-np.inf).sum()
+        + doubt * logs.mean(axis=1).sum()
+        for logs in (log_probabilities(logits / each, False) for each in _TEMPERATURES)
+    ]
     return float(_TEMPERATURES[np.argmax(fits)])

@@ -1,5 +1,6 @@
 """How a model's probabilities fall on held-out posts of each label, as sums that hold no post."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,31 +8,49 @@ import numpy as np
 
 from hmc_emotion.arrays import Array
 
+_SUMS = ("posts", "sums", "products")
+
 
 @dataclass(frozen=True)
 class Moments:
-    """The first axis of each is the true label."""
+    """The first axis of each is the true label, then each of `label_sets`."""
 
     posts: Array
     sums: Array  # of the probability vectors
     products: Array  # of their outer products
+    label_sets: Sequence[Sequence[int]] = ()
 
     @classmethod
-    def of(cls, targets: Array, probabilities: Array) -> Moments:
-        labels = range(probabilities.shape[1])
-        parts = [probabilities[targets == label].astype(float) for label in labels]
+    def of(
+        cls, targets: Array, probabilities: Array, label_sets: Sequence[Sequence[int]] = ()
+    ) -> Moments:
+        codes = range(probabilities.shape[1] + len(label_sets))
+        parts = [probabilities[targets == code].astype(float) for code in codes]
         return cls(
             np.array([len(part) for part in parts]),
             np.array([part.sum(axis=0) for part in parts]),
             np.array([part.T @ part for part in parts]),
+            label_sets,
         )
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Moments:
-        return cls(**{name: np.array(values) for name, values in record.items()})
+        posts, sums, products = (np.array(record[name]) for name in _SUMS)
+        return cls(posts, sums, products, record.get("label_sets", ()))
 
     def record(self) -> dict[str, Any]:
-        return {name: values.round(6).tolist() for name, values in vars(self).items()}
+        sets = {"label_sets": list(map(list, self.label_sets))} if self.label_sets else {}
+        return {name: getattr(self, name).round(6).tolist() for name in _SUMS} | sets
+
+    def following(self, chosen: Sequence[int]) -> Moments:
+        """A row for each label. A set's posts count as its first's, unless it is partly chosen."""
+        labels = self.sums.shape[1]
+        sets = [
+            each[0] if len({k in chosen for k in each}) == 1 else -1 for each in self.label_sets
+        ]
+        rows = np.arange(labels)[:, None] == [*range(labels), *sets]
+        sums: Any = {name: np.tensordot(rows, getattr(self, name), axes=1) for name in _SUMS}
+        return Moments(**sums)
 
     @property
     def means(self) -> Array:

@@ -64,9 +64,8 @@ def summary(targets: Array, predictions: Array, classes: int) -> dict[str, float
     return scores | {"jaccard": float(overlap.mean())}
 
 
-def report(targets: Array, probabilities: Array, names: Sequence[str]) -> dict[str, Any]:
+def report(targets: Array, predictions: Array, names: Sequence[str]) -> dict[str, Any]:
     """All that `evaluate` and `metrics.json` say of one set of posts."""
-    predictions = decide(probabilities, multi_label=targets.ndim == 2)
     per_post = outcomes(targets, predictions, len(names))
     counts, draws = per_post.sum(axis=0), resampled_counts(per_post)
     hits, false_alarms, misses = counts

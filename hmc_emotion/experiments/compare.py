@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import decide, summary
+from hmc_emotion.evaluation.scores import summary
 from hmc_emotion.experiments.planning import Planned, overview, plan
 from hmc_emotion.experiments.reports import write_reports
 from hmc_emotion.experiments.results import results_table
@@ -116,7 +116,7 @@ def _carry_out(run: Planned, job: Method, folder: Path, keep_weights: bool) -> R
     job, fitted, seconds = trained.job, trained.fitted, time.monotonic() - started
     test = job.splits.test
     outputs = fitted.classifier.outputs(test.texts, every_post=True)
-    predictions = decide(outputs[:, : len(test.label_names)], test.multi_label)
+    predictions, test = test.decide(outputs), test.merged()
     scores = {
         "validation": {"macro_f1": fitted.validation_macro_f1},
         "test": {"rows": len(test), **summary(test.targets, predictions, len(test.label_names))},

@@ -37,11 +37,9 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
     sources = [*run.get("base_models", ()), *run.get("data", ()), *run.get("other_sources", ())]
     if run.get("vocabulary") not in (None, "bundled terms"):
         sources.append({"licence": None})
-    title = (
-        one_line(f"{run['method']} on {run['data'][0]['name']}")
-        if run.get("data")
-        else "Health mention classifier"
-    )
+    own = [each["name"] for each in run.get("data", ()) if each["role"].startswith("training")]
+    made = f"{run['method']} on {' + '.join(own)}" if own else "Health mention classifier"
+    title = one_line(run.get("ready") or made)
     runtime = config.get("hmc_emotion", {}).get("runtime", "transformers")
     metadata = ModelCardData(
         model_name=title,
@@ -106,6 +104,8 @@ def _eval_results(run: Mapping[str, Any], scores: Mapping[str, Any]) -> list[Eva
 def _command(run: Mapping[str, Any]) -> str:
     """The lines that repeat the run, with files under their bare names."""
     commands = []
+    if "ready" in run and not run.get("export"):
+        return f"python recipes/ready/rebuild.py {run['ready']}"
     if "teacher" in run:
         sample = {"unlabelled": run["unlabelled"], "unlabelled_posts": run["unlabelled_posts"]}
         commands.append(

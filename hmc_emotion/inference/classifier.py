@@ -19,7 +19,7 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import decide
 from hmc_emotion.inference.long_posts import BACKGROUND, most_telling, windows
 from hmc_emotion.inference.readable import Reader
-from hmc_emotion.model_folder import fingerprint
+from hmc_emotion.model_folder import READY_MODELS, fingerprint
 from hmc_emotion.run_record import RunRecord
 
 BLOCK_POSTS = 2_048
@@ -30,7 +30,7 @@ class Source:
     """Where a model is loaded from, and with what."""
 
     folder: Path
-    hub_id: str | None = None
+    name: str | None = None  # on the Hub, or of a ready model
     files: Mapping[str, Any] = field(default_factory=dict)  # see `OutsideFiles`
     device: str | None = None
     model_class: Any = None
@@ -117,6 +117,12 @@ class Classifier(ABC):
 
     def can_read(self, post: str) -> bool:
         return self._reader.can_read(post)
+
+    @property
+    def why_unread(self) -> str:
+        reason = "The model cannot read their language, or they are emoji that it does not know."
+        is_general = self.source and self.source.name == READY_MODELS[0]
+        return f"{reason} For other languages, use {READY_MODELS[1]}." if is_general else reason
 
     def _compute_whole(self, posts: Sequence[str]) -> Array:
         if not (tokenizer := self._uncut_tokenizer):

@@ -10,11 +10,10 @@ from hmc_emotion.arrays import Array
 from hmc_emotion.data.formats.writing import check_output, write_table
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
-from hmc_emotion.evaluation.scores import decide, report
+from hmc_emotion.evaluation.scores import report, summary
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import load_posts_for, unseen_posts
 from hmc_emotion.inference.load import load
-from hmc_emotion.inference.readable import UNREAD
 from hmc_emotion.inference.streaming import outputs_with_progress
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build
@@ -45,20 +44,33 @@ def evaluate(
         if errors:
             _write_errors(classifier, posts, outputs, errors)
     if unread := sum(not classifier.can_read(text) for text in posts.texts):
-        notice(f"Scored too: {count(unread, 'post')} that `predict` would give no label. {UNREAD}")
+        notice(f"Scored too: {count(unread, 'post')} that `predict` skips. {classifier.why_unread}")
     if absent := [name for name, rows in posts.label_counts().items() if not rows]:
         notice(f"No post is labelled {' or '.join(absent)}, so macro-F1 is over the other labels.")
-    return scores_of(posts, outputs, classifier.labels)
+    return scores_of(posts, outputs)
 
 
-def scores_of(posts: Posts, outputs: Array, labels: list[str]) -> dict[str, Any]:
-    return report(posts.targets, outputs[:, : len(labels)], labels) | {"unit": posts.unit}
+def scores_of(posts: Posts, outputs: Array) -> dict[str, Any]:
+    merged, corpora = posts.merged(), posts.frame["corpus"].to_numpy()
+    scores = report(merged.targets, posts.decide(outputs), merged.label_names) | {
+        "unit": posts.unit
+    }
+    if len(names := dict.fromkeys(corpora)) > 1:
+        scores["by_corpus"] = {
+            name: scores_of(posts.take(corpora == name), outputs[corpora == name]) for name in names
+        }
+    return scores
+
+
+def macro_f1_of(posts: Posts, outputs: Array) -> float:
+    merged = posts.merged()
+    return summary(merged.targets, posts.decide(outputs), len(merged.label_names))["macro_f1"]
 
 
 def _write_errors(classifier: Classifier, posts: Posts, outputs: Array, path: str | Path) -> None:
-    predictions = decide(outputs[:, : len(classifier.labels)], classifier.multi_label)
+    predictions, posts = posts.decide(outputs), posts.merged()
     wrong = (predictions != posts.targets).reshape(len(posts), -1).any(axis=1)
-    names, targets = np.array(classifier.labels), posts.targets[wrong]
+    names, targets = np.array(posts.label_names), posts.targets[wrong]
     truth = (
         ["|".join(names[row == 1]) for row in targets]
         if posts.multi_label

@@ -12,7 +12,7 @@ from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.seen import ROLES, read_hashes
 from hmc_emotion.errors import UserError, require_extra
-from hmc_emotion.evaluation.scores import decide, summary
+from hmc_emotion.evaluation.scores import summary
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import inherited_splits, load_posts_for
 from hmc_emotion.inference.load import load
@@ -49,7 +49,6 @@ def export(
     """
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
     from hmc_emotion.inference import onnx_graph
-    from hmc_emotion.inference.onnx_classifier import OnnxClassifier
 
     folder, precision = Path(output_dir), convert("precision", precision, Precision)
     check_free(folder, overwrite_output_dir, source=model)
@@ -63,12 +62,10 @@ def export(
     splits = inherited_splits(source, posts)
 
     notice("Tracing the model.")
-    traced, config = onnx_graph.trace(source.model, source.max_length), _config(source)
-    tokenizer = Tokenizer.from_str(source.tokenizer.backend_tokenizer.to_str())
+    traced = onnx_graph.trace(source.model, source.max_length)
     layers, expected = onnx_graph.layers(traced), _predictions(source, splits.validation)
     for chosen in _int8_choices(layers) if precision == "int8" else [[]]:
-        graph = onnx_graph.quantize(traced, chosen).SerializeToString()
-        exported = OnnxClassifier(config, graph, tokenizer)
+        exported = _as_classifier(source, onnx_graph.quantize(traced, chosen))
         check = _agreement(expected, _predictions(exported, splits.validation), splits.validation)
         notice(
             f"With {len(chosen)} of {len(layers)} layers in int8: "
@@ -98,11 +95,23 @@ def export(
         return save(exported, folder, record, scores, hashes, settings)
 
 
-def _config(source: TorchClassifier) -> dict[str, Any]:
+def in_int8(source: Any) -> Classifier:
+    """With every layer in int8, for a model that is known to bear that."""
+    from hmc_emotion.inference import onnx_graph
+
+    traced = onnx_graph.trace(source.model, source.max_length)
+    return _as_classifier(source, onnx_graph.quantize(traced, onnx_graph.layers(traced)))
+
+
+def _as_classifier(source: TorchClassifier, graph: Any) -> Classifier:
+    from hmc_emotion.inference.onnx_classifier import OnnxClassifier
+
     # An export runs no Python code, and names no local path.
     config = {k: v for k, v in source.config.items() if k not in ("auto_map", "_name_or_path")}
     method = config.get("hmc_emotion", {}).get("method", "baseline")
-    return config | {"hmc_emotion": stamp(method, "onnx") | {"max_length": source.max_length}}
+    config["hmc_emotion"] = stamp(method, "onnx") | {"max_length": source.max_length}
+    tokenizer = Tokenizer.from_str(source.backend_tokenizer().to_str())
+    return OnnxClassifier(config, graph.SerializeToString(), tokenizer)
 
 
 def _int8_choices(layers: dict[str, tuple[int, ...]]) -> Iterator[list[str]]:
@@ -112,14 +121,13 @@ def _int8_choices(layers: dict[str, tuple[int, ...]]) -> Iterator[list[str]]:
 
 
 def _predictions(classifier: Classifier, posts: Posts) -> Any:
-    outputs = outputs_with_progress(classifier, posts.texts, "Checking")
-    return decide(outputs[:, : len(classifier.labels)], posts.multi_label)
+    return posts.decide(outputs_with_progress(classifier, posts.texts, "Checking"))
 
 
 def _agreement(expected: Any, found: Any, posts: Posts) -> dict[str, Any]:
+    targets, classes = posts.merged().targets, len(posts.label_names)
     source_score, score = (
-        summary(posts.targets, each, len(posts.label_names))["macro_f1"]
-        for each in (expected, found)
+        summary(targets, each, classes)["macro_f1"] for each in (expected, found)
     )
     same = (expected == found).reshape(len(posts), -1).all(axis=1)
     return {

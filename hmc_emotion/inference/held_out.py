@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hmc_emotion.arrays import Array
-from hmc_emotion.data.intake import load_posts
 from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.pooling import load_pooled
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.splits import Splits, split_posts
@@ -31,12 +31,14 @@ def load_posts_for(
     columns = training_columns(classifier)
     columns = replace(columns, text_column=likely_text_column or columns.text_column)
     task: Any = "emotion" if classifier.multi_label else "health"
-    posts = load_posts(data, options, task, columns)
+    is_negative = (
+        classifier.multi_label and classifier.record.settings.get("emotions") == "negative"
+    )
+    names = None if is_negative else classifier.labels
+    posts = load_pooled(data, options, task, columns, names, classifier.record.label_map)
     if classifier.needs_ids and options.needs_ids:
         classifier.identify(posts.ids_and_texts(), options.outside_files)
-    if classifier.record.settings.get("emotions") == "negative" and posts.multi_label:
-        posts = posts.only_negative()
-    return posts.with_labels(classifier.labels)
+    return posts.only_negative().with_labels(classifier.labels) if is_negative else posts
 
 
 def training_splits(classifier: Classifier, posts: Posts) -> Splits | None:
@@ -54,10 +56,11 @@ def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
         held_out = count(len(splits.test), f"held-out test {'user' if posts.of_users else 'row'}")
         notice(f"The model was trained from the posts of {name}: scoring only its {held_out}.")
         return splits.test
-    is_test = (posts.frame["split"] == "test").to_numpy()
-    if 0 < is_test.sum() < total:
+    is_test = posts.frame["split"] == "test"
+    to_score = (is_test | ~is_test.groupby(posts.frame["corpus"]).transform("any")).to_numpy()
+    if to_score.sum() < total:
         notice(f"{name} has its own splits: scoring its test split.")
-        posts = posts.take(is_test)
+        posts = posts.take(to_score)
     seen = np.isin(roles_in_run(classifier, posts), ["train", "validation"])
     if not (classifier.folder and (classifier.folder / SPLIT_HASHES).is_file()):
         sources = ", ".join(each["name"] for each in classifier.record.data) or "unknown data"

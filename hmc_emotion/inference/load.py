@@ -6,8 +6,9 @@ from typing import Any
 
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier, Source
+from hmc_emotion.inference.ready import fastest_folder
 from hmc_emotion.integrity import check_whole
-from hmc_emotion.model_folder import damaged_config, find_model, read_config
+from hmc_emotion.model_folder import damaged_config, find_model, is_ready, read_config
 
 # By a configuration's model type or, failing that, its runtime. Each is imported when needed.
 LOADERS = {
@@ -28,12 +29,13 @@ def load(
     metamap: list[str] | str | Path | None = None,
     model_class: Any = None,
 ) -> Classifier:
-    """Load a model folder or a Hub id. No code that came with the model is run.
+    """Load a ready model, a model folder or a Hub id. No code that came with the model is run.
 
     Args:
         revision: A branch, tag or commit of a Hub model.
         token: For a private Hub model; by default, the one from `hf auth login`.
-        device: Such as `cpu` or `cuda:1`; by default a GPU, if there is one.
+        device: Such as `cpu` or `cuda:1`; by default a GPU, if there is one. A ready model is
+            its int8 export unless you name one.
         lexicon, word_vectors: For a `bose` model that was trained elsewhere with such a file.
         metamap: For a `features` model that reads MetaMap's output.
         model_class: For a model that was trained as a class of your own.
@@ -42,12 +44,13 @@ def load(
     if isinstance(model, Classifier):
         classifier = model
     else:
-        folder = find_model(model, revision, token)
+        is_fast = is_ready(model) and not device
+        folder = fastest_folder(str(model)) if is_fast else find_model(model, revision, token)
         config = read_config(folder)
         check_whole(folder)
-        hub_id = None if folder == Path(model) else str(model)
+        name = None if folder == Path(model) else str(model)
         try:
-            classifier = _load(Source(folder, hub_id, files, device, model_class), config)
+            classifier = _load(Source(folder, name, files, device, model_class), config)
         except (KeyError, TypeError, AttributeError, IndexError) as error:
             raise damaged_config(folder, error) from None
     if metamap and not classifier.needs_ids:

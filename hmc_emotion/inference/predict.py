@@ -26,7 +26,6 @@ from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import training_columns
 from hmc_emotion.inference.journal import Journal, journal_for
 from hmc_emotion.inference.load import load
-from hmc_emotion.inference.readable import UNREAD
 from hmc_emotion.inference.streaming import fill_journal
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build, convert
@@ -94,7 +93,7 @@ def _label(
             write_table(partial(_labelled_chunks, classifier, stream, survey, journal), output)
             unread = journal.empty_rows() - survey.empty_rows
     if unread > 0:
-        notice(f"No prediction for {count(unread, 'post')}. {UNREAD}")
+        notice(f"No prediction for {count(unread, 'post')}. {classifier.why_unread}")
     if survey.empty_rows:
         notice(f"No text, and so an empty prediction, in {count(survey.empty_rows, 'row')}.")
     return survey.rows

@@ -36,9 +36,7 @@ def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Arr
     if classifier.needs_ids:
         raise UserError("This model joins a file to its posts, and works with --engine local only.")
     # A Hub model's folder is named after its commit.
-    place = (
-        (source.hub_id, source.folder.name) if source.hub_id else (source.folder.resolve(), None)
-    )
+    place = (source.name, source.folder.name) if source.name else (source.folder.resolve(), None)
     with _connected() as ray:
         resources = ray.cluster_resources()
         on_gpu = classifier.can_use_gpu and resources.get("GPU", 0) >= 1
@@ -50,7 +48,10 @@ def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Arr
             posts.context.enable_progress_bars = False
             labelled = posts.map_batches(
                 Labeller,
-                fn_constructor_args=(*place, None if on_gpu else "cpu"),
+                fn_constructor_args=(
+                    *place,
+                    "cpu" if classifier.can_use_gpu and not on_gpu else None,
+                ),
                 fn_constructor_kwargs={**source.files, "model_class": source.model_class},
                 batch_format="pyarrow",
                 batch_size=None,

@@ -10,8 +10,6 @@ import regex
 
 from hmc_emotion.data.masking import without_links
 
-UNREAD = "The model cannot read their language, or they are emoji that it does not know."
-
 # Words that few other languages have. They settle most posts, at a fraction of the detector's cost.
 _ENGLISH = re.compile(
     r"\b(?:the|and|you|your|with|have|this|that|from|it|my|she|his|not|but|got|just|about|what)\b",

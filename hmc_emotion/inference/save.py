@@ -1,6 +1,6 @@
 """The one writer of model folders."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -35,10 +35,18 @@ def save(
     scores: Mapping[str, Any],
     hashes: Mapping[str, Keys],
     settings: str | None,
+    extras: Mapping[str, Callable[[Path], None]] | None = None,
 ) -> Run:
-    """Fill a folder that the caller has `claimed`. `settings` is the text of its `run.yaml`."""
+    """Fill a folder that the caller has `claimed`.
+
+    Args:
+        settings: The text of its `run.yaml`.
+        extras: What writes each subfolder, such as an adapter's.
+    """
     with staged(folder) as staging:
         classifier.save(staging)
+        for name, write in (extras or {}).items():
+            write(staging / name)
         fingerprints = record.fingerprints | {"weights": weights_digest(staging)}
         metrics = {**scores, "run": replace(record, fingerprints=fingerprints).as_json()}
         write_hashes(staging, hashes)
@@ -50,11 +58,12 @@ def save(
 
 
 def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
-    labels, scores, held_out = classifier.labels, {}, []
+    scores, held_out = {}, []
     for name, posts in (("validation", splits.validation), ("test", splits.test)):
         outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
-        scores[name] = scores_of(posts, outputs, labels)
-        held_out.append((posts.targets, outputs[:, : len(labels)]))
+        scores[name] = scores_of(posts, outputs)
+        held_out.append((posts.targets, outputs[:, : len(classifier.labels)]))
     if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
-        scores["held_out"] = Moments.of(*map(np.concatenate, zip(*held_out, strict=True))).record()
+        targets, probabilities = map(np.concatenate, zip(*held_out, strict=True))
+        scores["held_out"] = Moments.of(targets, probabilities, posts.label_sets).record()
     return scores

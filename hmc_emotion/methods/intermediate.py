@@ -31,11 +31,7 @@ class Intermediate(SecondTaskMethod):
                 self.shelf.encoder(encoder).check_same_vocabulary(trained)
             self.settle(encoder=model)
             super().prepare()
-            self.start = model
         else:
             first_task = self.second_task(self.options.source_data)
             super().prepare()
             self.start = self.add_stage(first_task, self.options.emotion_epochs)
-
-    def build_model(self, **task: Any) -> Any:
-        return self.shelf.encoder(self.start).with_new_head(self.options.dropout, **task)

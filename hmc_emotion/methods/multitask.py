@@ -64,11 +64,11 @@ class Multitask(SecondTaskMethod):
         return super().trainer_arguments() | {"emotion_dataset": emotions}
 
     def other_scores(self, classifier: Classifier) -> dict[str, Any]:
-        from hmc_emotion.evaluation.scores import report
+        from hmc_emotion.inference.evaluate import scores_of
 
-        test, names = self.emotions.test, classifier.emotion_labels
-        outputs = classifier.outputs(test.texts, every_post=True)
-        return {"emotion_test": report(test.targets, outputs[:, -len(names) :], names)}
+        test = self.emotions.test
+        outputs = classifier.outputs(test.texts, every_post=True)[:, len(classifier.labels) :]
+        return {"emotion_test": scores_of(test, outputs)}
 
     def space(self, paper: bool) -> dict[str, Any]:
         weights = {"low": 0, "high": 1} if paper else {"low": 0.05, "high": 1, "log": True}

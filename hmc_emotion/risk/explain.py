@@ -14,6 +14,7 @@ from hmc_emotion.inference.bose_classifier import BoseClassifier
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.load import load
 from hmc_emotion.options import convert
+from hmc_emotion.outputs import writing
 from hmc_emotion.plots import BLUE, figure
 from hmc_emotion.storage import replacing
 
@@ -24,6 +25,7 @@ def explain(
     model: str | Path | Classifier,
     output_dir: str | Path | None = None,
     top: int = 10,
+    overwrite: bool = False,
     **files: Any,
 ) -> pd.DataFrame:
     """For each label, its `top` sub-emotions or n-grams of them, by their weight in the SVM.
@@ -47,8 +49,10 @@ def explain(
             rows.append((label, " ".join(names), words, float(own[column])))
     table = pd.DataFrame(rows, columns=["label", "sub_emotions", "words", "weight"])
     if output_dir:
-        write_table(table, Path(output_dir, "sub_emotions.csv"))
-        _draw(table, Path(output_dir, "sub_emotions.png"))
+        outputs = [Path(output_dir, f"sub_emotions.{kind}") for kind in ("csv", "png")]
+        with writing("explain", outputs, overwrite):
+            write_table(table, outputs[0])
+            _draw(table, outputs[1])
     return table
 
 

@@ -17,14 +17,14 @@ from hmc_emotion.data.intake import load_histories
 from hmc_emotion.data.labels import NO_LABEL
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
-from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier, decision_points
-from hmc_emotion.inference.held_out import training_columns, training_splits
+from hmc_emotion.inference.held_out import roles_in_run, training_columns, training_splits
 from hmc_emotion.inference.journal import journal_for
 from hmc_emotion.inference.load import load
 from hmc_emotion.notices import count, muted, notice, progress
 from hmc_emotion.options import build, convert
+from hmc_emotion.outputs import writing
 from hmc_emotion.risk.rules import DEFAULT_EVERY, DEFAULT_RULE, PAPER_RULES, AtRisk, Rule, Watch
 from hmc_emotion.risk.score import SEEN, erisk_scores
 from hmc_emotion.storage import digest
@@ -60,6 +60,7 @@ def risk_replay(
     rule: str = DEFAULT_RULE,
     every: int = DEFAULT_EVERY,
     label: Sequence[str] | str | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """Each user's `subject, label, decision, k, score`, also written to `output` if given.
@@ -73,10 +74,13 @@ def risk_replay(
     """
     chosen, data_options = Rule.parse(rule), build(DataOptions, options)
     if output:
-        check_output(output, data_options.read_files(histories))
-    classifier, posts = _load(model, histories, data_options)
-    replayed = feed(classifier, posts, label, every, output)
-    decisions, too_short = replayed.decisions(chosen), replayed.too_short(chosen)
+        check_output(output)
+    with writing("risk replay", [output], overwrite, data_options.read_files(histories)):
+        classifier, posts = _load(model, histories, data_options)
+        replayed = feed(classifier, posts, label, every, output)
+        decisions, too_short = replayed.decisions(chosen), replayed.too_short(chosen)
+        if output:
+            write_table(decisions, output)
     at_risk = too_short & decisions["label"].eq(1).fillna(False)
     notice(f"Alerts for {decisions['decision'].sum():,} of {count(len(decisions), 'user')}.")
     if too_short.any():
@@ -84,8 +88,6 @@ def risk_replay(
             f"Too few posts for the rule {chosen} at --every {every}: "
             f"{count(int(too_short.sum()), 'user')}, {at_risk.sum():,} of them labelled at risk."
         )
-    if output:
-        write_table(decisions, output)
     return decisions
 
 
@@ -130,11 +132,7 @@ def _roles(classifier: Classifier, posts: Posts) -> Any:
     usable = posts.take((posts.targets != NO_LABEL) & np.array(posts.texts, object).astype(bool))
     with muted():
         splits = training_splits(classifier, usable)
-    roles = np.full(len(posts), "", dtype=object)
-    for role in ("test", "validation", "train"):
-        stored = read_hashes(classifier.folder, [role, *["earlier"] * (role == "train")])
-        roles[posts.among(splits.parts[role].keys if splits else stored)] = role
-    return roles
+    return roles_in_run(classifier, posts, splits)
 
 
 def feed(

@@ -21,6 +21,7 @@ from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.load import load
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build, convert
+from hmc_emotion.outputs import writing
 from hmc_emotion.risk.replay import Every
 from hmc_emotion.risk.rules import DEFAULT_EVERY, DEFAULT_RULE, AtRisk, Rule, Watch
 from hmc_emotion.risk.server import Discussion, Protocol, Server, Writing, retrying
@@ -75,6 +76,7 @@ def risk_submit(
     label: Sequence[str] | str | None = None,
     join_late: bool = False,
     protocol: Protocol = "writings",
+    overwrite: bool = False,
     **files: Any,
 ) -> pd.DataFrame:
     """Take part until the server has no more writings, then write the decisions to `output`.
@@ -92,7 +94,7 @@ def risk_submit(
     if not (token := token or os.environ.get("ERISK_TOKEN")):
         raise UserError("Give the team's token in ERISK_TOKEN, or with --token.")
     outside, remote = build(OutsideFiles, files), Server(server, token, protocol)
-    check_output(output, outside.read_files())
+    check_output(output)
     classifier = load(model, **outside.outside_files)
     at_risk = AtRisk(classifier, label)
     saved = Path(output).with_name(f".{Path(output).name}.state")
@@ -130,7 +132,10 @@ def risk_submit(
             task.save(saved)
         return True
 
-    with exclusive(saved.with_suffix(".lock"), output):
+    with (
+        writing("risk submit", [output], overwrite, outside.read_files()),
+        exclusive(saved.with_suffix(".lock"), output),
+    ):
         task = Task.load(saved) if saved.exists() else Task(job(rules))
         if rule is None and task.job == job([Rule.parse("paper")]):  # release 0.1.0's default
             rules = [Rule.parse("paper")]
@@ -159,13 +164,13 @@ def _take_in(
     every: int,
 ) -> None:
     posts = [readable(each.text) for each in writings]
-    for writing, evidence in zip(writings, classifier.evidence(posts), strict=True):
+    for each, evidence in zip(writings, classifier.evidence(posts), strict=True):
         new = Subject(np.zeros_like(evidence), [Watch() for _ in rules])
-        subject = task.subjects.setdefault(writing.nick, new)
+        subject = task.subjects.setdefault(each.nick, new)
         subject.totals += evidence
         subject.posts += 1
     outputs = classifier.from_evidence(np.stack([each.totals for each in task.subjects.values()]))
-    writers = {writing.nick for writing in writings}
+    writers = {each.nick for each in writings}
     for (nick, subject), signal in zip(
         task.subjects.items(), at_risk.signals(outputs), strict=True
     ):

@@ -29,6 +29,7 @@ MAX_GROUPS = 5_000
 MAX_CELLS = 1_000_000  # periods times groups
 FREQUENCIES = {"day": "D", "week": "W", "month": "M"}
 _IMPOSSIBLE = "with an impossible date"
+_UNREAD = "that the model cannot read"
 _CHECKED_ROWS = {"first chunk": 64, "later chunks": 8}
 _TOLERANCE = 0.01  # allows for a spreadsheet's rounding, and another processor's
 
@@ -59,7 +60,7 @@ class DatedPosts:
         self.group_names: dict[str, str] = {}  # by their keys
         self.left_out: Counter[str] = Counter()
         self._to_compute, self._content = 0, xxhash.xxh3_128()
-        self._rows = 0
+        self._rows = self._posts = 0
         for table in stream:
             self._dates.learn_order(table)
             self._rows += len(table.frame)
@@ -79,7 +80,15 @@ class DatedPosts:
                     outputs = self._written_outputs(table)
                 else:
                     outputs, start = journal.read(start, len(periods)), start + len(periods)
-                yield Chunk(periods, label_keys(table, "by"), outputs)
+                is_read = ~np.isnan(outputs[:, 0])
+                self.left_out[_UNREAD] += int((~is_read).sum())
+                yield Chunk(
+                    periods[is_read], label_keys(table.take(is_read), "by"), outputs[is_read]
+                )
+        if unread := self.left_out[_UNREAD]:
+            if unread == self._posts:
+                raise UserError(f"No post is left to count. {classifier.why_unread}")
+            notice(f"Left out {count(unread, 'post')}. {classifier.why_unread}")
 
     def _survey(self) -> None:
         span: list[int] = []
@@ -88,6 +97,7 @@ class DatedPosts:
             self.left_out.update(left_out)
             if not len(periods):
                 continue
+            self._posts += len(periods)
             ends = [*span, periods.min(), periods.max()]
             span = [min(ends), max(ends)]
             self._note_groups(table)
@@ -155,7 +165,9 @@ class DatedPosts:
             cells = [cell.replace(",", ".") for cell in table.cells(found[0])]
             columns.append(pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(float))
         outputs = np.column_stack(columns)
-        for row in table.frame.index[~((outputs >= 0) & (outputs <= 1)).all(axis=1)]:
+        is_read = np.array(list(map(classifier.can_read, table.texts())), bool)
+        outputs[~is_read] = np.nan
+        for row in table.frame.index[is_read & ~((outputs >= 0) & (outputs <= 1)).all(axis=1)]:
             raise _another_model(f"{table.name}, row {row} lacks a probability")
         return outputs
 

@@ -17,3 +17,4 @@ class TrendOptions(DatedOptions):
         None, "labelled posts from this stream, to measure the model's errors on"
     )
     label_column: str | None = option(None, "column with their labels (default: label)")
+    label_map: Any = option(None, "a YAML file that gives their labels the model's names")

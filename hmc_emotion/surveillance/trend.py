@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hmc_emotion.data.formats.writing import check_output, write_table
+from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.data.labels import label_positions
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.stream import Sources, open_stream, stream_files
@@ -21,6 +21,7 @@ from hmc_emotion.inference.streaming import outputs_with_progress
 from hmc_emotion.model_folder import current_metrics
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build
+from hmc_emotion.outputs import writing
 from hmc_emotion.storage import write_text
 from hmc_emotion.surveillance.dated_posts import FREQUENCIES, Chunk, DatedPosts, wanted_columns
 from hmc_emotion.surveillance.options import TrendOptions
@@ -42,6 +43,7 @@ def trend(
     posts: Sources,
     label: Sequence[str] | str,
     output_dir: str | Path,
+    overwrite: bool = False,
     **options: Any,
 ) -> Trend:
     """Write `trend.csv` and `trend.html`.
@@ -52,14 +54,24 @@ def trend(
         options: Any flag of `hmc-emotion trend`, such as `every`, `by` or `calibration_data`.
     """
     settings, folder = build(TrendOptions, options), Path(output_dir)
-    check_output(folder / "trend.csv", stream_files(posts, settings))
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give a folder as --output_dir.")
-    classifier = load(model, **settings.outside_files)
+    outputs = [folder / "trend.csv", folder / "trend.html"]
+    with writing("trend", outputs, overwrite, stream_files(posts, settings)):
+        return _follow(load(model, **settings.outside_files), posts, label, folder, settings)
+
+
+def _follow(
+    classifier: Classifier,
+    posts: Sources,
+    label: Sequence[str] | str,
+    folder: Path,
+    settings: TrendOptions,
+) -> Trend:
     if classifier.multi_label or settings.needs_ids:
         raise UserError("`trend` needs a model that gives each post one label from its text alone.")
     chosen = label_positions(label, classifier.labels)
-    correction = Correction(_held_out(classifier, settings), chosen)
+    correction = Correction(_held_out(classifier, settings).following(chosen), chosen)
     with open_stream(posts, settings, wanted_columns(classifier, settings)) as stream:
         dated = DatedPosts(classifier, stream, settings)
         sums = _tally(dated.chunks(folder / "trend.csv"), classifier, chosen, correction)
@@ -93,11 +105,15 @@ def _held_out(classifier: Classifier, settings: TrendOptions) -> Moments:
             )
         return Moments.from_record(metrics["held_out"])
     # --text_column is the stream's, and the sample's too if it has such a column.
-    reading = DataOptions(label_column=settings.label_column, histories=False)
+    reading = DataOptions(
+        label_column=settings.label_column, label_map=settings.label_map, histories=False
+    )
     sample = load_posts_for(classifier, settings.calibration_data, reading, settings.text_column)
     sample = unseen_posts(classifier, sample)
-    outputs = outputs_with_progress(classifier, sample.texts, "Calibrating")
-    return Moments.of(sample.targets, outputs[:, : len(classifier.labels)])
+    outputs = outputs_with_progress(classifier, sample.texts, "Calibrating", every_post=False)
+    is_read = ~np.isnan(outputs[:, 0])  # the curve leaves the others out too
+    probabilities = outputs[is_read, : len(classifier.labels)]
+    return Moments.of(sample.targets[is_read], probabilities, sample.label_sets)
 
 
 def _tally(

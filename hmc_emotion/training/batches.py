@@ -49,6 +49,8 @@ class Tokens:
 
     def dataset(self, posts: Posts, **columns: Array) -> datasets.Dataset:
         content = {"input_ids": self.of(posts.texts), "labels": posts.targets, **columns}
+        if posts.label_sets:
+            content |= {"labels": posts.allowed.argmax(axis=1), "allowed_labels": posts.allowed}
         return datasets.Dataset.from_dict(content)
 
 
@@ -105,10 +107,14 @@ def with_emotion_rows(health: Batch, emotions: Any, start: int, seed: int, token
     ids, mask = health["input_ids"].cpu(), health["attention_mask"].cpu().bool()
     tokens = [row[real].numpy() for row, real in zip(ids, mask, strict=True)] + rows["input_ids"]
     labels, targets = health["labels"].cpu(), torch.tensor(rows["labels"])
-    return model_inputs(tokens, tokenizer) | {
-        "labels": torch.cat([labels, torch.full_like(labels, IGNORED)]),
-        "emotion_targets": torch.cat([torch.full_like(targets, IGNORED), targets]),
-    }
+    return (
+        health
+        | model_inputs(tokens, tokenizer)
+        | {
+            "labels": torch.cat([labels, torch.full_like(labels, IGNORED)]),
+            "emotion_targets": torch.cat([torch.full_like(targets, IGNORED), targets]),
+        }
+    )
 
 
 @lru_cache(maxsize=2)

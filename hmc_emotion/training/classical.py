@@ -40,6 +40,8 @@ class ClassicalMethod(Method):
             raise UserError(
                 f"{self.posts.origin.name} has no training post labelled {absent[0]!r}."
             )
+        if self.posts.label_sets:
+            raise UserError(f"{self.name} needs one label for each post: map none to a set.")
         for name in self.settings.code.given:
             raise UserError(f"{self.name} has no Trainer, so it cannot take {name}.")
         self.trainer = {"seed": self.trainer.get("seed", 42)}
@@ -69,13 +71,13 @@ class ClassicalMethod(Method):
     def calibrated(self, classifier: Any, posts: Posts, facts: dict[str, Any]) -> Fitted:
         """With the temperature that suits these validation `posts`, or their users' histories."""
         from hmc_emotion.evaluation.calibration import fit_temperature
-        from hmc_emotion.evaluation.scores import summary
+        from hmc_emotion.inference.evaluate import macro_f1_of
         from hmc_emotion.pretrained import best_device
         from hmc_emotion.training.hardware import describe
 
         logits, validation = classifier.logits(posts.texts), self.splits.validation
         temperature = classifier.config["temperature"] = fit_temperature(logits, posts.targets)
         outputs = classifier.outputs(validation.texts, every_post=True)
-        score = summary(validation.targets, outputs.argmax(1), len(classifier.labels))["macro_f1"]
+        score = macro_f1_of(validation, outputs)
         machine = {"hardware": describe(best_device()), "processes": 1}
         return Fitted(classifier, score, {"temperature": temperature, **machine, **facts})

@@ -16,7 +16,8 @@ from hmc_emotion.data.seen import Keys, read_hashes
 from hmc_emotion.data.stream import Sources, open_stream, text_column
 from hmc_emotion.encoders import Checkpoint
 from hmc_emotion.errors import UserError
-from hmc_emotion.evaluation.scores import decide, summary
+from hmc_emotion.evaluation.scores import decide
+from hmc_emotion.inference.evaluate import macro_f1_of
 from hmc_emotion.inference.held_out import inherited_splits, load_posts_for, training_columns
 from hmc_emotion.inference.journal import journal_for
 from hmc_emotion.inference.load import load
@@ -94,7 +95,8 @@ class Distill(NeuralMethod):
 
         # The student reads and splits the data as its teacher did, and records so for `evaluate`.
         given = {name: value for name, value in vars(columns).items() if value} | {**settings.given}
-        super().__init__(replace(settings, given=given), splits=splits)
+        label_map = settings.label_map or teacher.record.label_map
+        super().__init__(replace(settings, given=given, label_map=label_map), splits=splits)
         self.posts, self.split = posts, teacher.record.split or settings.split
         self.checkpoints["teacher"] = Checkpoint(model)
         self.other_inputs["unlabelled"] = digest(self.extra)
@@ -115,8 +117,7 @@ class Distill(NeuralMethod):
             answers = np.nan_to_num(journal.read(0, len(asked)), nan=1 / labels)
             self.answers, on_validation = np.split(answers, [-len(validation)])
             fitted = super().fit(folder)
-        predictions = decide(on_validation[:, :labels], validation.multi_label)
-        score = summary(validation.targets, predictions, labels)["macro_f1"]
+        score = macro_f1_of(validation, on_validation)
         notice(
             f"Validation macro-F1: teacher {score:.3f}, student {fitted.validation_macro_f1:.3f}."
         )
@@ -135,7 +136,7 @@ class Distill(NeuralMethod):
         columns = {
             "input_ids": self.tokens.of(self.training_texts()),
             "labels": decide(answers, posts.multi_label),
-            "soft_labels": _soft_labels(answers, posts.targets),
+            "soft_labels": _soft_labels(answers, posts),
         }
         columns |= {"emotion_targets": emotions} if emotions.size else {}
         return datasets.Dataset.from_dict(columns)
@@ -156,13 +157,16 @@ def _sample(
     return list(sample.values())
 
 
-def _soft_labels(probabilities: Array, known: Array) -> Array:
+def _soft_labels(probabilities: Array, known: Posts) -> Array:
     """The teacher's softened answers; for the labelled posts, which come first, half the truth."""
-    multi_label, sharpness = known.ndim == 2, 1 / _SOFTENING
+    multi_label, sharpness = known.multi_label, 1 / _SOFTENING
     yes = probabilities**sharpness
     soft: Array = yes / (
         yes + (1 - probabilities) ** sharpness if multi_label else yes.sum(1, keepdims=True)
     )
-    truth = known if multi_label else np.eye(soft.shape[1])[known]
+    truth: Array = known.targets
+    if not multi_label:  # within a set of labels, the teacher decides
+        truth = known.allowed * (soft[: len(known)] + 1e-9)
+        truth = truth / truth.sum(axis=1, keepdims=True)
     soft[: len(known)] = (soft[: len(known)] + truth) / 2
     return soft

@@ -1,5 +1,6 @@
 """Fitting a neural method: train, keep the best weights, and calibrate them."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,9 @@ from transformers import set_seed
 
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.evaluation.calibration import fit_temperature, log_probabilities
-from hmc_emotion.evaluation.scores import decide, summary
+from hmc_emotion.inference.evaluate import macro_f1_of
 from hmc_emotion.inference.torch_classifier import TorchClassifier
-from hmc_emotion.model_folder import stamp, task_config
+from hmc_emotion.model_folder import ADAPTER, stamp, task_config
 from hmc_emotion.models.padding_free import supported_encoders
 from hmc_emotion.notices import notice
 from hmc_emotion.processes import on_main_process
@@ -22,7 +23,7 @@ from hmc_emotion.training.heads import divide_logits, last_layer, start_at_base_
 from hmc_emotion.training.method import Fitted
 from hmc_emotion.training.neural import NeuralMethod
 from hmc_emotion.training.trackers import Trackers
-from hmc_emotion.training.trainer import DivergedError, HealthTrainer
+from hmc_emotion.training.trainer import DivergedError, HealthTrainer, compute_metrics
 
 
 def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
@@ -37,6 +38,11 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
     model = job.build_model(**task, hmc_emotion=stamp(job.name))
     if train.multi_label:
         start_at_base_rates(last_layer(model), train)
+    adapter = None
+    if options.lora:
+        from hmc_emotion.training.lora import Adapter  # peft is slow to import
+
+        adapter = Adapter(model, options.lora_rank)
     args = training_arguments(job.trainer, folder, bool(supported_encoders(model)))
     model.to(args.device)
 
@@ -52,6 +58,7 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
             "eval_dataset": job.dataset(model, validation),
             "data_collator": Collator(tokenizer),
             "processing_class": tokenizer,
+            "compute_metrics": partial(compute_metrics, groups=validation.groups),
             "class_weights": _class_weights(train) if options.class_weights else None,
             "head_rate_factor": options.head_rate_factor,
             "layer_rate_decay": options.layer_rate_decay,
@@ -68,6 +75,10 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
     trainer.accelerator.free_memory()
 
+    if adapter:
+        adapter.merge()
+    # Only a stock classifier can be put together again from a base model and an adapter.
+    base = job.start if type(model).__module__.startswith("transformers.") else None
     classifier = TorchClassifier(model, tokenizer)
     temperature, score = _calibrate(classifier, job.splits.validation, share_cut > 0)
     facts = {
@@ -80,7 +91,8 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
         "processes": args.world_size,
         "precision": "bf16" if args.bf16 else "fp16" if args.fp16 else "fp32",
     }
-    return Fitted(classifier, score, facts, trackers.finish)
+    extras = {ADAPTER: partial(adapter.save, base=base)} if adapter and base else {}
+    return Fitted(classifier, score, facts, trackers.finish, extras)
 
 
 def _class_weights(posts: Posts) -> torch.Tensor:
@@ -99,7 +111,8 @@ def _calibrate(
     logits = classifier.logits(texts)[:, :labels]
     if not np.isfinite(logits).all():
         raise DivergedError
-    temperature = fit_temperature(logits, validation.single.targets)
+    allowed = validation.single.allowed if validation.label_sets else None
+    temperature = fit_temperature(logits, validation.single.targets, allowed)
     layer = last_layer(classifier.model)
     divide_logits(layer, temperature)
     folded = classifier.logits(texts[:8])[:, :labels]
@@ -110,6 +123,4 @@ def _calibrate(
     probabilities = np.exp(log_probabilities(logits, validation.multi_label))
     if validation.of_users or has_long_posts:
         probabilities = classifier.outputs(validation.texts, every_post=True)[:, :labels]
-    predictions = decide(probabilities, validation.multi_label)
-    score = summary(validation.targets, predictions, labels)["macro_f1"]
-    return temperature if is_folded else None, score
+    return temperature if is_folded else None, macro_f1_of(validation, probabilities)

@@ -31,6 +31,7 @@ class Fitted:
     validation_macro_f1: float
     facts: dict[str, Any] = field(default_factory=dict)  # for the run's public record
     track: Callable[[Mapping[str, Any]], None] = lambda scores: None  # see `Trackers.finish`
+    extras: Mapping[str, Callable[[Path], None]] = field(default_factory=dict)  # see `save`
 
 
 @dataclass(frozen=True, kw_only=True)

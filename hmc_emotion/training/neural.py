@@ -51,6 +51,8 @@ class NeuralOptions(TokenOptions):
     layer_rate_decay: Annotated[float, Gt(0), Le(1)] = option(
         1.0, "each layer of the encoder learns this many times as fast as the one above"
     )
+    lora: bool = option(False, "train a small adapter, not the encoder's own weights")
+    lora_rank: Annotated[int, Ge(1), Le(256)] = option(16, "the adapter's rank")
 
 
 class NeuralMethod(Method):
@@ -67,6 +69,7 @@ class NeuralMethod(Method):
             raise UserError(f"{self.name} builds its own model. Give yours to baseline.")
         own_encoder = getattr(self.settings.code.model, "name_or_path", None)
         self.encoder = self.start_from(self.options.encoder or own_encoder or DEFAULT_ENCODER)
+        self.start = self.encoder.name  # whose weights `build_model` loads
         self.max_length = self.encoder.max_length(self.options.max_length)
         self.settle(encoder=self.encoder.name, max_length=self.max_length)
         if not self.has_dropout and "dropout" not in self.settings.given:
@@ -74,7 +77,10 @@ class NeuralMethod(Method):
         corpus = self.posts.origin.corpus
         if self.settings.preset == "paper" and corpus and corpus.paper_batch_size:
             self.trainer[_BATCH] = self.settings.given.get(_BATCH, corpus.paper_batch_size)
-        width = self.encoder.config.hidden_size
+        width, given = self.encoder.config.hidden_size, self.settings.given
+        if self.options.lora:  # an adapter starts from nothing, as a head does
+            self.trainer["learning_rate"] = given.get("learning_rate", min(1e-3, 0.384 / width))
+            self.settle(head_rate_factor=given.get("head_rate_factor", 3.0))
         self.trainer = schedule(self.trainer, len(self.training_texts()), width, self.epochs)
         training_arguments(self.trainer, ".", padding_free=True)  # refuses what cannot work
 
@@ -85,7 +91,8 @@ class NeuralMethod(Method):
 
     def build_model(self, **task: Any) -> Any:
         """`task` is the configuration's entries for the labels and the special tokens."""
-        return self.encoder.with_new_head(self.options.dropout, self.settings.code.model, **task)
+        start = self.shelf.encoder(self.start)
+        return start.with_new_head(self.options.dropout, self.settings.code.model, **task)
 
     def dataset(self, model: Any, posts: Posts) -> Any:
         """The training or validation posts, with the columns that the model and the loss take."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from hmc_emotion.data.label_maps import read_label_map
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.hub.licences import licence_of
 from hmc_emotion.inference.readable import languages_of
@@ -58,7 +59,12 @@ def settings_yaml(job: Method, facts: dict[str, Any]) -> str:
 
 def public_record(job: Method, facts: dict[str, Any]) -> RunRecord:
     corpus, bases = job.posts.origin.corpus, {}
-    data = [credit(job.posts.origin, "training and scores")]
+    origin = job.posts.origin
+    scored = set(job.splits.test.frame["corpus"])
+    data = [
+        credit(each, "training and scores" if each.name in scored else "training")
+        for each in origin.parts or [origin]
+    ]
     for posts in (splits.train for splits in job.other_data.values()):
         data.append(credit(posts.origin, "emotions" if posts.multi_label else "first task"))
     for start in job.checkpoints.values():
@@ -75,7 +81,8 @@ def public_record(job: Method, facts: dict[str, Any]) -> RunRecord:
         citation=job.citation,
         base_models=list(bases.values()),
         data=data,
-        scored_on=data[0],
+        scored_on=credit(origin, "scores"),
+        label_map=read_label_map(job.settings.label_map) or None,
         label_meanings=dict(corpus.meanings) if corpus else {},
         settings=public_settings(job),
         split=job.split,

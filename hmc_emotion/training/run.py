@@ -52,7 +52,7 @@ def finish(job: Method, fitted: Fitted, folder: Path) -> Run:
         }
         hashes["earlier"] = np.concatenate([np.empty(0, np.uint64), *earlier])
         record, settings = public_record(job, fitted.facts), settings_yaml(job, fitted.facts)
-        finished = save(fitted.classifier, folder, record, scores, hashes, settings)
+        finished = save(fitted.classifier, folder, record, scores, hashes, settings, fitted.extras)
         fitted.track(scores)
         return finished
 

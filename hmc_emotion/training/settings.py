@@ -53,7 +53,7 @@ class Settings(DataOptions):
     """A method's own go in `options`, and the fields of `TrainingArguments` in `trainer`."""
 
     data: Any = option(
-        None, "labelled posts: a corpus name, file, folder or Hub dataset id", is_input=True
+        None, "labelled posts: corpus names, files, folders or Hub dataset ids", is_input=True
     )
     output_dir: str | None = option(None, "folder for the model")
     overwrite_output_dir: bool = option(False, "replace an earlier run in that folder")

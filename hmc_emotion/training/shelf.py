@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from hmc_emotion.data.intake import Task, load_posts
+from hmc_emotion.data.intake import Task
 from hmc_emotion.data.masking import Masking
 from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.pooling import load_pooled
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.encoders import Encoder
 from hmc_emotion.errors import MissingCorpusError
@@ -40,5 +41,7 @@ class Shelf:
         self, data: Any, options: DataOptions, task: Task, fallback: DataOptions | None = None
     ) -> Posts:
         reading = [getattr(options, name) for name in option_names(DataOptions)]
-        key = ("posts", data if isinstance(data, str) else id(data), reading, task, fallback)
-        return self.get(key, lambda: load_posts(data, options, task, fallback))
+        sources = data if isinstance(data, list | tuple) else [data]
+        names = [each if isinstance(each, str) else id(each) for each in sources]
+        key = ("posts", names, reading, task, fallback)
+        return self.get(key, lambda: load_pooled(data, options, task, fallback))

@@ -25,14 +25,16 @@ from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
 from hmc_emotion.training.callbacks import Progress, SeedEachStep
 from hmc_emotion.training.rates import rate_factors, scale_rates
 
+_RICHER_LABELS = ("soft_labels", "allowed_labels")
+
 
 class DivergedError(UserError):
     def __init__(self, message: str = "Training diverged. Lower --learning_rate.") -> None:
         super().__init__(message)
 
 
-def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
-    """Macro-F1 and its companions, for this Trainer or a stock one."""
+def compute_metrics(prediction: EvalPrediction, groups: Any = None) -> dict[str, float]:
+    """Macro-F1 and its companions, for this Trainer or a stock one. See `Posts.groups`."""
     outputs = prediction.predictions
     parts: Any = (outputs[0] if isinstance(outputs, tuple) else outputs, prediction.label_ids)
     logits, targets = (np.concatenate(each) if isinstance(each, list) else each for each in parts)
@@ -44,6 +46,8 @@ def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
         chosen = logits
     else:
         chosen = logits >= 0 if multi_label else logits.argmax(axis=1)
+    if groups is not None and not multi_label:
+        chosen, targets = groups[chosen], groups[targets]
     scores: Any = metric.compute(
         predictions=chosen.astype(int).tolist(), references=np.asarray(targets, int).tolist()
     )
@@ -54,6 +58,7 @@ class HealthTrainer(Trainer):
     """A `Trainer` that computes no padding, resumes exactly, and publishes only what is safe to.
 
     A `soft_labels` column, such as a teacher's probabilities, is learned in place of `labels`.
+    So is `allowed_labels`, which marks a set of labels for each post, of which it has one.
     It takes the stock arguments, and:
 
     Args:
@@ -138,7 +143,12 @@ class HealthTrainer(Trainer):
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
         features, args = dict(inputs), self.args
-        soft_labels, labels = features.pop("soft_labels", None), features.get("labels")
+        labels = features.get("labels")
+        richer = {name: features.pop(name) for name in _RICHER_LABELS if name in features}
+        if richer and self.compute_loss_func:
+            raise UserError(
+                "Your compute_loss_func takes one label a post: not a set, or soft ones."
+            )
         has_emotion_rows = model.training and self.emotion_dataset is not None
         posts = _size(inputs) // (2 if has_emotion_rows else 1)
         # So that accumulated batches add up to one large batch.
@@ -147,7 +157,7 @@ class HealthTrainer(Trainer):
         # NEFTune scales its noise by the padded length.
         as_it_is = args.n_gpu > 1 or args.torch_compile or args.neftune_noise_alpha
         with nullcontext() if as_it_is else padding_free(self.model):
-            if not (has_emotion_rows or self._takes_our_loss(labels, soft_labels)):
+            if not (has_emotion_rows or richer or self._takes_our_loss(labels)):
                 loss, outputs = super().compute_loss(model, features, True, num_items_in_batch)
                 loss = loss if self.compute_loss_func else loss * share
                 return (loss, outputs) if return_outputs else loss
@@ -161,26 +171,34 @@ class HealthTrainer(Trainer):
             )
             loss = loss * (args.world_size if args.average_tokens_across_devices else 1)
         else:
-            loss = share * self._our_loss(outputs.logits, labels[:posts], soft_labels)
+            loss = share * self._our_loss(outputs.logits, labels[:posts], **richer)
         if outputs.get("loss") is not None:  # the multi-task model's weighted emotion loss
             loss = loss + share * outputs.loss.mean()
             unweighted = emotion_loss(outputs.emotion_logits.detach(), features["emotion_targets"])
             self._emotion_losses += [unweighted] * model.training
         return (loss, outputs) if return_outputs else loss
 
-    def _takes_our_loss(self, labels: Tensor | None, soft_labels: Tensor | None) -> bool:
+    def _takes_our_loss(self, labels: Tensor | None) -> bool:
         if labels is None or self.compute_loss_func:
             return False
-        if soft_labels is not None or self.class_weights is not None:
+        if self.class_weights is not None:
             return True
         return is_known_classifier(self.model) and not labels.is_floating_point()
 
-    def _our_loss(self, logits: Tensor, labels: Tensor, soft_labels: Tensor | None) -> Tensor:
+    def _our_loss(
+        self,
+        logits: Tensor,
+        labels: Tensor,
+        soft_labels: Tensor | None = None,
+        allowed_labels: Tensor | None = None,
+    ) -> Tensor:
         weights = None if self.class_weights is None else self.class_weights.to(labels.device)
         if labels.ndim == 2:
             return emotion_loss(logits, labels if soft_labels is None else soft_labels, weights)
         if soft_labels is not None:
             return cross_entropy(logits.float(), soft_labels)
+        if allowed_labels is not None:
+            return _set_loss(logits, allowed_labels, weights, self.args.label_smoothing_factor)
         return health_loss(logits, labels, weights, self.args.label_smoothing_factor)
 
     def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
@@ -230,6 +248,14 @@ class HealthTrainer(Trainer):
         return Destination.of(
             folder, args.hub_model_id, args.hub_private_repo is False, token, revision
         )
+
+
+def _set_loss(logits: Tensor, allowed: Tensor, weights: Tensor | None, smoothing: float) -> Tensor:
+    """Cross-entropy of each set's summed probability."""
+    logs = logits.float().log_softmax(dim=1)
+    right = logs.masked_fill(~allowed, -torch.inf).logsumexp(dim=1)
+    losses = -(1 - smoothing) * right - smoothing * logs.mean(dim=1)
+    return (losses * (1 if weights is None else (allowed * weights).sum(1) / allowed.sum(1))).mean()
 
 
 def _size(batch: Any) -> int:

@@ -15,8 +15,9 @@ from hmc_emotion.evaluation.scores import report
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
 def test_scores_equal_scikit_learns(pairs):
     true, predicted = np.array(pairs).T
-    scores, options = report(true, np.eye(4)[predicted], "abcd"), {"labels": range(4)}
-    assert scores["macro_f1"] == pytest.approx(metrics.f1_score(true, predicted, average="macro"))
+    scores, options = report(true, predicted, "abcd"), {"labels": range(4)}
+    present = {"labels": np.unique(true), "average": "macro"}
+    assert scores["macro_f1"] == pytest.approx(metrics.f1_score(true, predicted, **present))
     assert (
         scores["confusion_matrix"] == metrics.confusion_matrix(true, predicted, **options).tolist()
     )
@@ -49,9 +50,7 @@ def test_the_interval_is_scipys_percentile_bootstrap():
         method="percentile",
         rng=0,
     ).confidence_interval
-    assert report(true, np.eye(3)[predicted], "abc")["macro_f1_interval"] == pytest.approx(
-        expected, abs=0.012
-    )
+    assert report(true, predicted, "abc")["macro_f1_interval"] == pytest.approx(expected, abs=0.012)
 
 
 def test_the_temperature_undoes_overconfidence():
@@ -71,4 +70,4 @@ def test_a_few_right_answers_do_not_bring_certainty():
 
 def test_draws_that_lack_a_class_do_not_count_against_it():
     true = np.array([0, 0, 1, 1, 2, 2])
-    assert report(true, np.eye(4)[true], "abcd")["per_class"]["a"]["f1_interval"] == [1, 1]
+    assert report(true, true, "abcd")["per_class"]["a"]["f1_interval"] == [1, 1]

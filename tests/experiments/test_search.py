@@ -78,7 +78,7 @@ def test_the_papers_space_reaches_the_model_and_test_posts_are_scored_once(
         found = hmc_emotion.search(
             "multitask", output_dir=tmp_path, trials=4, space="paper", **settings
         )
-    assert models[1:4] == [
+    assert list(dict.fromkeys(models))[1:4] == [
         (trial.params["dropout"], trial.params["emotion_weight"]) for trial in found.trials[1:]
     ]
     assert {trial.params["per_device_train_batch_size"] for trial in found.trials[1:]} <= {

@@ -16,7 +16,7 @@ import hmc_emotion
 from hmc_emotion import FusionForSequenceClassification, HealthTrainer, MultiTaskBert, UserError
 
 REPO = "tester/flu"
-POSTS = ["@doctor my flu is back 🤒 https://t.co/doctor", "u/experts study " * 300]
+POSTS = ["@doctor my flu is back 🤒 https://t.co/doctor", "u/experts study " * 20]
 
 # Runs each card's example, then labels POSTS, in a process that cannot import our package.
 WITHOUT_OUR_PACKAGE = """

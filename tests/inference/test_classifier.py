@@ -65,6 +65,7 @@ def test_what_is_not_a_safe_trained_model_is_refused(trained, tiny, tmp_path):
     folder = shutil.copytree(trained().output_dir, tmp_path / "model")
     torch.save(hmc_emotion.load(folder).model.state_dict(), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
+    (folder / "metrics.json").unlink()
     with pytest.raises(UserError, match="safetensors"):
         hmc_emotion.load(folder)
     config = json.loads((folder / "config.json").read_text())

@@ -11,7 +11,7 @@ import hmc_emotion
 from hmc_emotion import UserError
 from hmc_emotion.inference import onnx_graph
 
-POSTS = [*health_posts(60, seed=3)["text"], "@me https://t.co/a 🤒", "doctor " * 300, "flu"]
+POSTS = [*health_posts(60, seed=3)["text"], "@me https://t.co/a flu 🤒", "doctor " * 300, "flu"]
 
 
 def outputs(folder, posts=POSTS):

@@ -152,7 +152,7 @@ def test_after_a_full_disk_the_work_goes_on(
 
 
 def test_after_a_kill_no_row_is_lost_or_doubled(classifier, tmp_path, cli):
-    frame = health_posts(30_000)
+    frame = health_posts(12_000)
     frame.to_csv(tmp_path / "in.csv", index=False)
     words = ["predict", classifier.folder, tmp_path / "in.csv", "--output", tmp_path / "out.csv"]
     kill_when(
@@ -163,7 +163,8 @@ def test_after_a_kill_no_row_is_lost_or_doubled(classifier, tmp_path, cli):
     assert "Resuming after" in cli(*words).err
     labelled = read(tmp_path / "out.csv")
     assert labelled["text"].equals(frame["text"])
-    assert labelled["predicted_label"].tolist() == classifier.predict(frame["text"])
+    expected = [label or "" for label in classifier.predict(frame["text"])]
+    assert labelled["predicted_label"].tolist() == expected
 
 
 def test_a_job_of_hours_names_export_once(

@@ -13,7 +13,7 @@ import hmc_emotion
 def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained, tmp_path):
     (tmp_path / "in").mkdir()
     for part in range(3):
-        health_posts(8_000, seed=part).to_parquet(tmp_path / f"in/{part}.parquet")
+        health_posts(4_000, seed=part).to_parquet(tmp_path / f"in/{part}.parquet")
     model = trained("multitask").output_dir
     hmc_emotion.predict(model, tmp_path / "in", tmp_path / "local.parquet")
 

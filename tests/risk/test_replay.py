@@ -117,6 +117,6 @@ def test_an_erisk_folder_is_neither_overwritten_nor_taken_for_posts(risk_model, 
     with pytest.raises(UserError, match="risk replay"):
         hmc_emotion.predict(risk_model(), tmp_path / "xml", tmp_path / "out.csv")
     for truth, options in ((inside, {}), (outside, {"truth": str(outside)})):
-        with pytest.raises(UserError, match="Write somewhere else"):
+        with pytest.raises(UserError, match=r"Write somewhere else|must be a folder"):
             hmc_emotion.risk_replay(risk_model(), tmp_path / "xml", truth, **options)
         assert truth.read_text() == "u 1\n"

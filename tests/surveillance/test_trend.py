@@ -139,3 +139,19 @@ def test_a_mistake_writes_nothing(run, tmp_path, options, message):
     with pytest.raises(UserError, match=message):
         run(stream(), **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_posts_that_the_model_cannot_read_stay_out_of_the_curve(trained, tmp_path, cli):
+    english = health_posts(30, seed=4)["text"].tolist()
+    posts = pd.DataFrame(
+        {"text": english + ["インフルエンザで熱がある"] * 30, "date": "2024-01-01"}
+    )
+    posts.to_csv(tmp_path / "posts.csv", index=False)
+    model = trained().output_dir
+    hmc_emotion.predict(model, tmp_path / "posts.csv", tmp_path / "predicted.csv")
+    for name in ("posts.csv", "predicted.csv"):
+        said = cli(
+            "trend", model, tmp_path / name, "--label", "health", "--output_dir", tmp_path / "o"
+        )
+        assert "Left out 30 posts. The model cannot read" in said.err
+        assert pd.read_csv(tmp_path / "o/trend.csv")["posts"].tolist() == [30]
