@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from hmc_emotion.inference.export import export as export
     from hmc_emotion.inference.load import load as load
     from hmc_emotion.inference.predict import predict as predict
+    from hmc_emotion.labelling.batches import label_add as label_add
+    from hmc_emotion.labelling.batches import label_next as label_next
+    from hmc_emotion.labelling.start import label_start as label_start
+    from hmc_emotion.labelling.status import label_status as label_status
     from hmc_emotion.model_folder import model_path as model_path
     from hmc_emotion.models import (
         FusionForSequenceClassification as FusionForSequenceClassification,
@@ -58,7 +62,11 @@ _HOMES = {
     "explain": "risk.explain",
     "export": "inference.export",
     "inspect": "data.inspect",
+    "label_add": "labelling.batches",
     "label_by_url": "data.label_by_url",
+    "label_next": "labelling.batches",
+    "label_start": "labelling.start",
+    "label_status": "labelling.status",
     "load": "inference.load",
     "metamap_input": "features.metamap",
     "predict": "inference.predict",

@@ -110,6 +110,10 @@ def read_metrics(folder: Path) -> dict[str, Any]:
     return read_record(path) if path.is_file() and b'"fingerprints"' in path.read_bytes() else {}
 
 
+def stored_scores(folder: Path) -> dict[str, Any]:
+    return {name: each for name, each in read_metrics(folder).items() if name != "run"}
+
+
 def current_metrics(folder: Path) -> dict[str, Any]:
     """As `read_metrics`, but nothing if the weights have changed since they were scored."""
     metrics = read_metrics(folder)

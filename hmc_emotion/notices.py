@@ -58,7 +58,9 @@ class _OccasionalLines(tqdm):
             print(self, file=sys.stderr, flush=True)
 
 
-def progress(description: str, total: int, unit: str, done: int = 0, hide: bool = False) -> Any:
+def progress(
+    description: str, total: int | None, unit: str, done: int = 0, hide: bool = False
+) -> Any:
     """A bar with the time left, which goes when the job ends. Short jobs show none."""
     style: dict[str, Any] = {"desc": description, "total": total, "initial": done, "unit": unit}
     style |= {"disable": hide or os.environ.get("RANK", "0") != "0", "leave": False}
@@ -70,5 +72,6 @@ def progress(description: str, total: int, unit: str, done: int = 0, hide: bool 
         mininterval=_LOG_SECONDS,
         maxinterval=math.inf,
         miniters=1,
-        bar_format="{desc}: {n:,} of {total:,} {unit}s, {remaining} left",
+        bar_format="{desc}: {n:,} "
+        + ("of {total:,} {unit}s, {remaining} left" if total else "{unit}s"),
     )

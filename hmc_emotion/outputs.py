@@ -35,12 +35,18 @@ def writing(
                 )
     earlier = [_note(command, file) for path in paths for file in _files(path)]
     yield
-    with suppress(OSError):  # without its note, a file is only safer
+    with suppress(OSError):
         for note in earlier:
             note.unlink(missing_ok=True)
+    for file in (file for path in paths for file in _files(path)):
+        may_replace(command, file)
+
+
+def may_replace(command: str, file: Path) -> None:
+    """Note that `command` would lose nothing by replacing the file as it is now."""
+    with suppress(OSError):  # without its note, a file is only safer
         cache_dir("outputs").mkdir(parents=True, exist_ok=True)
-        for file in (file for path in paths for file in _files(path)):
-            _note(command, file).touch()
+        _note(command, file).touch()
 
 
 def is_folder(path: Path) -> bool:

@@ -39,6 +39,8 @@ def cheap_garbage_collection():
 
     gc.collect()
     gc.freeze()
+    yield
+    gc.unfreeze()  # or triton reports its frozen objects as leaks at exit
 
 
 @pytest.fixture
@@ -116,6 +118,8 @@ def quick(tiny, health_csv, emotion_csv, lexicon):
                 "data": health_csv,
                 "features": "embeddings,concepts,tfidf",
             }
+        if method == "adapt":
+            values = {"encoder": tiny(), "data": health_csv}
         if method == "bose":
             values = {"encoder": tiny(), "data": health_csv, "lexicon": lexicon}
         if method in ("intermediate", "fusion"):

@@ -72,6 +72,28 @@ def export(**arguments: Any) -> None:
     printing.run(hmc_emotion.export(**arguments))
 
 
+def label_start(**arguments: Any) -> None:
+    """Make a project from a dump."""
+    folder = hmc_emotion.label_start(**arguments)
+    notice(f"Label them with `hmc-emotion serve {folder}`, or `hmc-emotion label next {folder}`.")
+
+
+def label_next(**arguments: Any) -> None:
+    """Write a batch of posts to label in a spreadsheet."""
+    posts, output = count(hmc_emotion.label_next(**arguments), "post"), arguments["output"]
+    notice(f"Wrote {posts} to {output}. Fill in `label`, and give the file to `label add`.")
+
+
+def label_add(**arguments: Any) -> None:
+    """Store the labels of filled-in batches."""
+    notice(f"Stored {count(hmc_emotion.label_add(**arguments), 'label')}.")
+
+
+def label_status(as_json: bool = False, **arguments: Any) -> None:
+    """Show progress, agreement and the learning curve."""
+    (printing.json_object if as_json else printing.project)(hmc_emotion.label_status(**arguments))
+
+
 def label_by_url(**arguments: Any) -> None:
     """Label news posts by the site section in their link."""
     printing.table([["label", "rows"], *hmc_emotion.label_by_url(**arguments).items()])
@@ -91,7 +113,7 @@ def trend(**arguments: Any) -> None:
 
 
 def serve(**arguments: Any) -> None:
-    """Try a model in your browser, on this machine only."""
+    """Try a model, or label a project's posts, in your browser: on this machine only."""
     hmc_emotion.serve(**arguments)
 
 

@@ -80,7 +80,7 @@ def parse(parser: Parser, words: list[str]) -> dict[str, Any]:
         given["data"] = given["data"][0]
     if given.pop("takes_trainer_flags", False):
         return given | trainer_flags(unknown)
-    if "posts" in given and not any(word.startswith("--") for word in unknown):
+    if isinstance(given.get("posts"), list) and not any(word.startswith("--") for word in unknown):
         given["posts"] += unknown  # files on both sides of a flag
     elif unknown:
         raise UserError(f"Unknown argument {unknown[0]}. See `hmc-emotion {words[0]} --help`.")

@@ -43,6 +43,8 @@ def make_parser() -> Parser:
         "--overlap", dest="other", metavar="DATA", help="count the posts shared with this"
     )
     inspect.add_argument("--encoder", help="whose tokens to count (default: all-MiniLM-L6-v2)")
+    inspect.add_argument("--conflicts", metavar="FILE", help="write repeats whose labels conflict")
+    _add_overwrite(inspect)
     _add_json(inspect)
     add_options(inspect, DataOptions, _READING)
 
@@ -52,6 +54,7 @@ def make_parser() -> Parser:
     evaluate.add_argument("model", metavar="MODEL", help=_MODEL)
     evaluate.add_argument("--data", required=True, help=f"{_DATA}, or several", **_SEVERAL)
     evaluate.add_argument("--errors", metavar="FILE", help="write the wrongly labelled posts here")
+    evaluate.add_argument("--by", metavar="COLUMN", help="also score each of its values")
     _add_overwrite(evaluate)
     _add_json(evaluate)
     add_options(evaluate, DataOptions, _READING)
@@ -115,7 +118,7 @@ def make_parser() -> Parser:
     add_options(trend, TrendOptions, "reading and counting the posts")
 
     serve = add(commands.serve)
-    serve.add_argument("model", metavar="MODEL", help=_MODEL)
+    serve.add_argument("model", metavar="MODEL|PROJECT", help=f"{_MODEL}; or a project")
     serve.add_argument("--port", help="default: the first free one from 7860")
     add_options(serve, OutsideFiles, _OUTSIDE)
 
@@ -125,6 +128,9 @@ def make_parser() -> Parser:
     explain.add_argument("--top", metavar="N", help="how many for each label (default: 10)")
     _add_overwrite(explain)
     add_options(explain, OutsideFiles, _OUTSIDE)
+
+    about_label = "Label a dump's most useful posts, alone or in a team."
+    _add_labelling(subparsers.add_parser("label", help=about_label, description=about_label))
 
     about_risk = "Early risk detection over users' histories: a research instrument."
     _add_risk(subparsers.add_parser("risk", help=about_risk, description=about_risk))
@@ -151,18 +157,45 @@ def make_parser() -> Parser:
     return parser
 
 
-def _add_command(subparsers: Any, run: Callable[..., None], **options: Any) -> Any:
-    name = run.__name__.removeprefix("risk_").replace("_", "-")
+def _add_command(subparsers: Any, run: Callable[..., None], name: str = "", **options: Any) -> Any:
+    name = name or run.__name__.replace("_", "-")
     command = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__, **options)
     command.set_defaults(run=run)
     return command
 
 
+def _add_subcommands(parser: Any, family: str, *names: str) -> list[Any]:
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    return [_add_command(subparsers, getattr(commands, f"{family}_{name}"), name) for name in names]
+
+
+def _add_labelling(label: Any) -> None:
+    start, batch, add, status = _add_subcommands(label, "label", "start", "next", "add", "status")
+    for command in (start, batch, add, status):
+        command.add_argument("project", metavar="PROJECT", help="a folder")
+    start.add_argument("posts", metavar="INPUT", nargs="+", help="files, folders or globs")
+    start.add_argument("--model", help="guides the choice of posts (default: a ready model)")
+    start.add_argument("--labels", help="your label names (default: the model's)", **_SEVERAL)
+    start.add_argument("--notes", metavar="FILE.yaml", help="what each label means")
+    start.add_argument("--seed", metavar="N", help="draws the sample (default: 0)")
+    batch.add_argument("--posts", metavar="N", help="how many (default: 50)")
+    batch.add_argument("--output", metavar="BATCH", required=True, help="such as batch.xlsx")
+    kinds = batch.add_mutually_exclusive_group()
+    kinds.add_argument("--audit", action="store_true", help="a random sample, to measure with")
+    kinds.add_argument("--disagreements", action="store_true", help="the posts to settle")
+    batch.add_argument("--annotator", metavar="NAME", help="who will label them")
+    _add_overwrite(batch)
+    add.add_argument("batches", metavar="BATCH", nargs="+", help="or any table of labelled posts")
+    add.add_argument("--annotator", metavar="NAME", help="default: the one that it was written for")
+    add.add_argument("--label_column", help="default: label")
+    for command in (start, add):
+        add_options(command, ReadOptions, _READING)
+    _add_json(status)
+
+
 def _add_risk(risk: Any) -> None:
-    subparsers = risk.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    replay, tune, score, submit = (
-        _add_command(subparsers, getattr(commands, f"risk_{name}"))
-        for name in ("replay", "tune", "score", "submit")
+    replay, tune, score, submit = _add_subcommands(
+        risk, "risk", "replay", "tune", "score", "submit"
     )
     for command in (replay, tune, submit):
         command.add_argument("model", metavar="MODEL", help=_MODEL)

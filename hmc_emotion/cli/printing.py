@@ -103,13 +103,14 @@ def scores(report: Report) -> None:
         for name, each in report["per_class"].items()
     ]
     table([["label", "precision", "recall", "F1", "95% interval", unit], *rows])
-    if corpora := report.get("by_corpus"):
-        print()
-        rows = [
-            [name, each["macro_f1"], _span(each["macro_f1_interval"]), each["rows"]]
-            for name, each in corpora.items()
-        ]
-        table([["corpus", "macro-F1", "95% interval", unit], *rows])
+    for key, title in (("by_corpus", "corpus"), ("by", "group")):
+        if groups := report.get(key):
+            print()
+            rows = [
+                [name, each["macro_f1"], _span(each["macro_f1_interval"]), each["rows"]]
+                for name, each in groups.items()
+            ]
+            table([[title, "macro-F1", "95% interval", unit], *rows])
     if matrix := report.get("confusion_matrix"):
         names = list(report["per_class"])
         print()
@@ -128,11 +129,35 @@ def run(finished: Any) -> None:
         return
     if finished.metrics["run"]["scored_on"]["sample"]:
         print("No scores are shown: the bundled sample is made up, so they would be no results.")
-    else:
-        print("Test set")
+    elif "test" in finished.metrics:
+        print("Cross-validation" if "cross_validated" in finished.metrics["run"] else "Test set")
         scores(finished.metrics["test"])
         print()
     print(f"The model is in {finished.output_dir}")
+
+
+def project(status: Report) -> None:
+    print(
+        "{labelled:,} of {posts:,} posts are labelled, {drawn_at_random:,} of them drawn at "
+        "random. Skipped: {skipped:,}.\n".format(**status)
+    )
+    table([["label", "posts"], *status["labels"].items()])
+    if len(status["annotators"]) > 1:
+        print()
+        table([["annotator", "labels"], *status["annotators"].items()])
+    if agreed := status["agreement"]:
+        print(
+            f"\nAgreement on {agreed['posts']:,} shared posts: {agreed['share']:.0%}; "
+            f"Krippendorff's alpha {_cell(agreed['alpha'])} "
+            f"(95% interval {_span(agreed['alpha_interval'])})."
+        )
+    if unsettled := status["disagreements"]:
+        print(f"Disagreements to settle, with `label next --disagreements`: {unsettled:,}.")
+    if curve := status["curve"]:
+        print()
+        rows = [[each["labels"], each["macro_f1"], _span(each["interval"])] for each in curve]
+        table([["labels", "macro-F1", "95% interval"], *rows], text_columns=0)
+    print(f"\n{status['advice']}")
 
 
 def plan(runs: Any) -> None:

@@ -91,7 +91,8 @@ def has_training_file(folder: Path) -> bool:
 def read_file(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Table:
     # Emotion columns are known by their values, so a table without a label column is kept whole.
     has_label = any(column.role == "label" and column.required for column in wanted)
-    return read_table(file, options, wanted, all_columns=not has_label)
+    is_kept = any(column.role == "cells" for column in wanted)
+    return read_table(file, options, wanted, all_columns=is_kept or not has_label)
 
 
 def _split_of(path: Path) -> str | None:

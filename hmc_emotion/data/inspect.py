@@ -19,17 +19,20 @@ from hmc_emotion.data.formats.cells import CHUNK_ROWS
 from hmc_emotion.data.formats.columns import Wanted
 from hmc_emotion.data.formats.post_table import Table
 from hmc_emotion.data.formats.tables import STANDARD_STREAM
+from hmc_emotion.data.formats.writing import with_added, write_table
 from hmc_emotion.data.intake import NoLabelsError, corpus_folder, load_posts, read_parts
 from hmc_emotion.data.masking import with_masking
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
+from hmc_emotion.data.projects import is_project
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.data.seen import Keys
 from hmc_emotion.data.stream import Stream, open_stream
 from hmc_emotion.errors import UserError
 from hmc_emotion.model_folder import DEFAULT_ENCODER, find_tokenizer
-from hmc_emotion.notices import notice
+from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build
+from hmc_emotion.outputs import writing
 
 _LANGUAGES_SHOWN = 5
 _USUAL_EMOTIONS = labels.NEGATIVE_EMOTIONS | {"joy", "love", "surprise", "happiness", "neutral"}
@@ -65,14 +68,26 @@ class _TokenLengths:
 
 
 def inspect(
-    data: Any, other: Any = None, encoder: str | None = None, **options: Any
+    data: Any,
+    other: Any = None,
+    encoder: str | None = None,
+    conflicts: str | Path | None = None,
+    overwrite: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
     """Rows, label balance, token lengths, repeats, and the overlap with `other`. No post's text.
 
     Posts without labels get their platform, reposts and languages in place of a balance.
+
+    Args:
+        conflicts: A file to write the repeats whose labels conflict to.
     """
-    data_options, lengths = build(DataOptions, options), _TokenLengths(encoder)
-    report, keys, posts = _survey(data, data_options, DataOptions(), lengths)
+    data_options = build(DataOptions, options, keeps_columns=bool(conflicts))
+    lengths = _TokenLengths(encoder)
+    with writing("inspect", [conflicts], overwrite, data_options.read_files(data)):
+        report, keys, posts = _survey(data, data_options, DataOptions(), lengths)
+        if conflicts:
+            _write_conflicts(posts, conflicts)
     report |= {"repeats": len(keys) - len(np.unique(keys)), "tokens": lengths.summary()}
     if other is not None:
         _, other_keys, others = _survey(other, DataOptions(), data_options, None)
@@ -84,6 +99,23 @@ def inspect(
     return report
 
 
+def _conflicting(posts: Posts) -> Keys:
+    labellings = pd.DataFrame(posts.targets).assign(key=posts.keys).drop_duplicates()["key"]
+    return np.asarray(labellings[labellings.duplicated()].unique())
+
+
+def _write_conflicts(posts: Posts | None, path: str | Path) -> None:
+    if posts is None:
+        raise UserError("--conflicts needs labels. If a column holds them, give --label_column.")
+    rows = np.flatnonzero(np.isin(posts.keys, _conflicting(posts)))
+    groups = pd.factorize(posts.keys[rows])[0] + 1
+    together = posts.take(rows[np.argsort(groups, kind="stable")])
+    added = pd.DataFrame({"row": together.frame["row"].tolist(), "repeat": np.sort(groups)})
+    own = together.own_rows()
+    write_table(with_added(own, list(own.columns), added), path)
+    notice(f"Wrote {count(len(own), 'row')} to {path}.")
+
+
 def _among(posts: Posts | None, keys: Keys, other_keys: Keys) -> int:
     return int((posts.among(other_keys) if posts else np.isin(keys, other_keys)).sum())
 
@@ -92,7 +124,8 @@ def _survey(
     data: Any, options: DataOptions, fallback: DataOptions, lengths: _TokenLengths | None
 ) -> tuple[dict[str, Any], Keys, Posts | None]:
     is_folder = isinstance(data, str | Path) and Path(data).is_dir()
-    if corpus_folder(data) or subject_files(data) or (is_folder and has_training_file(Path(data))):
+    is_labelled = is_project(data) or (is_folder and has_training_file(Path(data)))
+    if is_labelled or corpus_folder(data) or subject_files(data):
         return _labelled(load_posts(data, options, fallback=fallback), lengths)
     with _tables(data, options, fallback) as tables:
         if _may_have_labels(next(iter(tables)), options):
@@ -134,9 +167,7 @@ def _may_have_labels(table: Table, options: DataOptions) -> bool:
 
 
 def _labelled(posts: Posts, lengths: _TokenLengths | None) -> tuple[dict[str, Any], Keys, Posts]:
-    targets = pd.DataFrame(posts.targets).assign(key=posts.keys)
-    labellings = targets.drop_duplicates()["key"].value_counts()
-    conflicting = labellings.index[labellings > 1].to_numpy()
+    conflicting = _conflicting(posts)
     if lengths:
         lengths.add(posts.single.texts)
     report = {

@@ -20,6 +20,7 @@ from hmc_emotion.data.formats.tables import STANDARD_STREAM, SUFFIXES, Table, op
 from hmc_emotion.data.histories import are_histories, by_user, history_columns
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Origin, Posts
+from hmc_emotion.data.projects import CHANCE, Project, is_project
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.errors import UserError, suggestion
 from hmc_emotion.notices import count, notice
@@ -135,6 +136,11 @@ def _wanted_columns(
     ]
     if task != "emotion":
         wanted += history_columns(options)
+        wanted.append(Wanted.named("chance", CHANCE, required=False))
+    if options.by:
+        wanted.append(Wanted.named("by", options.by, has_flag=False, is_given=True))
+    if options.keeps_columns:
+        wanted.append(Wanted.named("cells", required=False))
     if options.needs_ids:
         wanted.append(id_column(options))
     if group := options.group_column or (corpus.group_column if corpus else None):
@@ -155,6 +161,10 @@ def read_parts(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tup
 
         return Origin("a Dataset"), read_dataset("the Dataset", data, wanted)
     path = Path(data)
+    if is_project(path):
+        if not len(labelled := Project(path).labelled()):
+            raise UserError(f"{path} has no labels yet. Give some with `hmc-emotion serve {path}`.")
+        return Origin(path.resolve().name), [(None, Table.of(str(path), labelled, wanted))]
     if path.is_dir():
         return Origin(path.resolve().name), read_folder(path, options, wanted)
     if path.exists() or data == STANDARD_STREAM:
@@ -201,10 +211,26 @@ def _describe_rows(split: str | None, table: Table) -> pd.DataFrame:
         columns["user"] = table.role_cells("history")
     if table.roles.get("group"):
         columns["group"] = labels.label_keys(table, "group")
+    if table.roles.get("by"):
+        columns["by"] = table.role_cells("by")
+    if "cells" in table.roles:
+        columns["cells"] = table.frame.to_dict("records")
     frame = pd.DataFrame(columns, dtype=object).assign(file=table.name, split=split)
+    if table.roles.get("chance"):
+        frame["weight"] = _weights(table)
     if not split and table.roles["split"]:
         frame["split"] = _given_splits(table)
     return frame
+
+
+def _weights(table: Table) -> Any:
+    """With a mean of 1 over the posts that were drawn, so that tables can be pooled."""
+    cells = [cell.strip().replace(",", ".") or "0" for cell in table.role_cells("chance")]
+    chances = pd.to_numeric(pd.Series(cells, table.frame.index), errors="coerce")
+    for row in chances.index[~chances.between(0, 1)]:
+        raise UserError(f"{table.name}, row {row}: {CHANCE} must be a number from 0 to 1.")
+    inverses = 1 / chances.where(chances > 0)
+    return (inverses / inverses.mean()).fillna(0).to_numpy()
 
 
 def _given_splits(table: Table) -> list[str | None] | None:

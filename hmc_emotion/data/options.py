@@ -91,6 +91,9 @@ class DataOptions(DatedOptions):
     )
     dataset_config: str | None = option(None, "configuration of a Hub dataset")
 
+    by: str | None = None  # a column to keep as `by`
+    keeps_columns: bool = False  # see `Posts.own_rows`
+
 
 def as_tuple(names: list[str] | str | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())

@@ -78,6 +78,6 @@ def _joined(corpora: list[Posts], mapped: list[Posts]) -> Posts:
     frame = pd.concat(frames, ignore_index=True)
     frame = frame.fillna({"group": ""}) if "group" in frame else frame
     parts = tuple(each.origin for each in mapped)
-    origin = Origin(" + ".join(each.name for each in parts), parts=parts)
+    origin = Origin(" + ".join(dict.fromkeys(each.name for each in parts)), parts=parts)
     unusable = pd.concat(each.unusable for each in mapped)
     return Posts(frame, np.concatenate(targets), names, origin, unusable, tuple(sets))

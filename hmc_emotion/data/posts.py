@@ -63,6 +63,12 @@ class Posts:
         return np.asarray(self.frame["key"])
 
     @property
+    def weights(self) -> NDArray[np.float64]:
+        """How many posts each stands for in a score: none, if it was picked and not drawn."""
+        given = self.frame.get("weight")
+        return np.ones(len(self)) if given is None else given.fillna(1).to_numpy(float)
+
+    @property
     def multi_label(self) -> bool:
         return self.targets.ndim == 2
 
@@ -89,10 +95,12 @@ class Posts:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any text, label or their order, and with nothing else."""
+        """Changes with any text, label, weight or their order, and with nothing else."""
         content = xxhash.xxh3_128(self.targets.tobytes())
         for text in self.texts_as_saved:
             content.update(text.encode() + b"\0")
+        if "weight" in self.frame:
+            content.update(self.weights.round(6).tobytes())
         return digest(content.hexdigest(), self.label_names, *self.label_sets)
 
     def take(self, selection: NDArray[Any]) -> Posts:
@@ -109,6 +117,12 @@ class Posts:
         """Of every row that was read, usable or not."""
         for rows in (self.frame, self.unusable):
             yield from zip(rows["id"], map(readable, rows["text"]), strict=True)
+
+    def own_rows(self) -> pd.DataFrame:
+        """With the input's columns, if they were kept; else with the text, or the user."""
+        if "cells" in self.frame:
+            return pd.DataFrame(self.frame["cells"].tolist(), dtype=object)
+        return self.frame[["user" if self.of_users else "text"]].reset_index(drop=True)
 
     def place(self, position: int) -> str:
         return f"{self.frame['file'].iloc[position]}, row {self.frame['row'].iloc[position]}"

@@ -15,6 +15,8 @@ from hmc_emotion.storage import digest
 
 HELD_OUT_SHARE = 0.1
 MIN_POSTS_PER_LABEL = 3
+MIN_SCORED_POSTS = 10  # in cross-validation
+FEW_LABELS = "`train adapt` is made for few labels, and holds none out."
 _ROLES = ("train", "validation", "test")
 
 
@@ -36,7 +38,7 @@ class Splits:
         """Without the held-out posts that a model, which a run starts from, has learned."""
         reason = f"held out here that {model} was trained on"
         held_out = [without_posts(part, learned, reason) for part in (self.validation, self.test)]
-        if not all(map(len, held_out)):
+        if len(self.test) and not all(map(len, held_out)):
             raise UserError(f"{model} was trained on all the held-out posts. Use its own split.")
         return Splits(self.train, *held_out)
 
@@ -140,6 +142,11 @@ def _split(
     return splits
 
 
+def fold_numbers(posts: Posts, folds: int, seed: int) -> NDArray[np.int64]:
+    """Stratified, with repeats in one fold. A post of no weight is in none, and gets -1."""
+    return _deal(posts, [1 / folds] * folds, seed, naive=False)
+
+
 def without_posts(posts: Posts, keys: NDArray[np.uint64], reason: str) -> Posts:
     """`posts` less those that repeat one of `keys`, with a notice that counts them."""
     repeated = posts.among(keys)
@@ -172,6 +179,11 @@ def _without_overlap(posts: Posts, held_out: list[Posts], role: str) -> Posts:
 
 def _deal(posts: Posts, shares: Sequence[float], seed: int, naive: bool) -> NDArray[np.int64]:
     """The part, by its position in `shares`, that each post goes to. Units are never divided."""
+    if not (is_drawn := posts.weights > 0).all():  # a picked post can only be trained on
+        parts = np.full(len(posts), -1)
+        if is_drawn.any():
+            parts[is_drawn] = _deal(posts.take(is_drawn), shares, seed, naive)
+        return parts
     unit_of_post, _ = pd.factorize(_units(posts, naive), sort=True)  # so row order does not matter
     sizes = np.bincount(unit_of_post)
     strata = _unit_strata(posts, unit_of_post, len(shares))
@@ -223,15 +235,19 @@ def _fill(sizes: list[int], shares: Sequence[float]) -> list[int]:
     return chosen
 
 
-def _check_labels(posts: Posts) -> None:
-    if posts.multi_label:
-        return
+def check_two_labels(posts: Posts) -> None:
     present = [name for name, rows in posts.label_counts().items() if rows]
     if len(present) < 2:
         raise UserError(
             f"{posts.origin.name} has only one label, {present[0]!r}. "
             "Training needs posts of at least two classes."
         )
+
+
+def _check_labels(posts: Posts) -> None:
+    if posts.multi_label:
+        return
+    check_two_labels(posts)
     if posts.frame["split"].notna().any():
         return
     distinct = posts.frame["key"].groupby(posts.targets).nunique()
@@ -239,7 +255,8 @@ def _check_labels(posts: Posts) -> None:
         raise UserError(
             f"{posts.place(int((posts.targets == target).argmax()))}: the label "
             f"{posts.label_names[target][:40]!r} has {count(distinct[target], 'distinct post')}, "
-            f"and splitting needs {MIN_POSTS_PER_LABEL}. Mend it if it is a typo, or add posts."
+            f"and splitting needs {MIN_POSTS_PER_LABEL}. Mend it if it is a typo, or add posts. "
+            f"{FEW_LABELS}"
         )
 
 
@@ -248,7 +265,7 @@ def _check_splits(splits: Splits) -> None:
         if not len(part):
             raise UserError(
                 f"{part.origin.name}: the {name} set would be empty. "
-                "It needs more distinct posts or groups, or fewer folds."
+                f"It needs more distinct posts or groups, or fewer folds. {FEW_LABELS}"
             )
     if splits.train.multi_label:
         return

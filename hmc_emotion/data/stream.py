@@ -79,6 +79,6 @@ def open_stream(
         yield Stream(files, options, wanted)
 
 
-def text_column(options: ReadOptions, fallback: ReadOptions) -> Wanted:
+def text_column(options: ReadOptions, fallback: ReadOptions, required: bool = True) -> Wanted:
     usual = (fallback.text_column, "text", "posts")
-    return Wanted.given_or("text", options.text_column, *usual, required=True)
+    return Wanted.given_or("text", options.text_column, *usual, required=required)

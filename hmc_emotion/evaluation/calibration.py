@@ -13,7 +13,9 @@ def log_probabilities(logits: Array, multi_label: bool) -> Array:
     return result
 
 
-def fit_temperature(logits: Array, targets: Array, allowed: Array | None = None) -> float:
+def fit_temperature(
+    logits: Array, targets: Array, allowed: Array | None = None, weights: Array | None = None
+) -> float:
     """The divisor of the logits under which the validation labels are likeliest.
 
     `allowed` is [posts, labels], where a post's label may be any of a set.
@@ -25,8 +27,11 @@ def fit_temperature(logits: Array, targets: Array, allowed: Array | None = None)
     doubt = 1 / (len(targets) + 1)
     allowed = np.eye(logits.shape[1], dtype=bool)[targets] if allowed is None else allowed
     fits = [
-        (1 - doubt) * np.logaddexp.reduce(logs, 1, where=allowed, initial=-np.inf).sum()
-        + doubt * logs.mean(axis=1).sum()
+        np.average(
+            (1 - doubt) * np.logaddexp.reduce(logs, 1, where=allowed, initial=-np.inf)
+            + doubt * logs.mean(axis=1),
+            weights=weights,
+        )
         for logs in (log_probabilities(logits / each, False) for each in _TEMPERATURES)
     ]
     return float(_TEMPERATURES[np.argmax(fits)])

@@ -22,16 +22,21 @@ class Moments:
 
     @classmethod
     def of(
-        cls, targets: Array, probabilities: Array, label_sets: Sequence[Sequence[int]] = ()
+        cls,
+        targets: Array,
+        probabilities: Array,
+        label_sets: Sequence[Sequence[int]] = (),
+        weights: Array | None = None,
     ) -> Moments:
-        codes = range(probabilities.shape[1] + len(label_sets))
-        parts = [probabilities[targets == code].astype(float) for code in codes]
-        return cls(
-            np.array([len(part) for part in parts]),
-            np.array([part.sum(axis=0) for part in parts]),
-            np.array([part.T @ part for part in parts]),
-            label_sets,
-        )
+        """Posts of unequal `weights` count as the fewer equal ones that would be as precise."""
+        codes = np.arange(probabilities.shape[1] + len(label_sets))
+        shares = (targets == codes[:, None]) * (1.0 if weights is None else weights)
+        shares = shares / shares.sum(axis=1, keepdims=True).clip(1e-300)
+        squares = (shares**2).sum(axis=1)
+        posts = (1 / np.where(squares, squares, np.inf)).round().astype(int)
+        worth, values = shares * posts[:, None], probabilities.astype(float)
+        products = np.array([(values.T * each) @ values for each in worth])
+        return cls(posts, worth @ values, products, label_sets)
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Moments:

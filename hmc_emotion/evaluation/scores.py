@@ -64,16 +64,38 @@ def summary(targets: Array, predictions: Array, classes: int) -> dict[str, float
     return scores | {"jaccard": float(overlap.mean())}
 
 
-def report(targets: Array, predictions: Array, names: Sequence[str]) -> dict[str, Any]:
-    """All that `evaluate` and `metrics.json` say of one set of posts."""
+def report(
+    targets: Array,
+    predictions: Array,
+    names: Sequence[str],
+    weights: Array | None = None,
+    cautious: bool = False,
+) -> dict[str, Any]:
+    """All that `evaluate` and `metrics.json` say of one set of posts.
+
+    Args:
+        weights: For a sample with unequal chances. Support and the confusion matrix stay counts.
+        cautious: For tens of posts, whose plain bootstrap rules out any error that they lack.
+    """
     per_post = outcomes(targets, predictions, len(names))
+    support, scores = (
+        per_post[:, [0, 2]].sum(axis=(0, 1)),
+        summary(targets, predictions, len(names)),
+    )
+    if weights is not None and np.ptp(weights):
+        per_post = per_post * (weights / weights.mean())[:, None, None]
+        accuracy = float(np.average(targets == predictions, weights=weights))
+        scores = {"micro_f1": accuracy, "accuracy": accuracy}
     counts, draws = per_post.sum(axis=0), resampled_counts(per_post)
+    if cautious:
+        draws = np.concatenate([draws[::4], draws + _imagined_counts(len(names))])
     hits, false_alarms, misses = counts
     f1, f1_draws = f1_by_class(counts), f1_by_class(draws)
     occurs: Array = draws.sum(axis=1) > 0  # a draw without a class says nothing of its F1
-    scores: dict[str, Any] = {
+    whole: dict[str, Any] = {
         "rows": len(targets),
-        **summary(targets, predictions, len(names)),
+        "macro_f1": float(macro_f1(counts[:, _present(counts)])),
+        **scores,
         "macro_f1_interval": interval(macro_f1(draws[..., _present(counts)])),
         "per_class": {
             name: {
@@ -81,14 +103,22 @@ def report(targets: Array, predictions: Array, names: Sequence[str]) -> dict[str
                 "recall": float(_ratio(hits[k], hits[k] + misses[k])),
                 "f1": float(f1[k]),
                 "f1_interval": interval(f1_draws[occurs[:, k] | ~occurs[:, k].any(), k]),
-                "support": int(hits[k] + misses[k]),
+                "support": int(support[k]),
             }
             for k, name in enumerate(names)
         },
     }
     if targets.ndim == 1:
-        scores["confusion_matrix"] = confusion_matrix(targets, predictions, len(names)).tolist()
-    return scores
+        whole["confusion_matrix"] = confusion_matrix(targets, predictions, len(names)).tolist()
+    return whole
+
+
+def _imagined_counts(classes: int) -> Array:
+    """[draws, 3, classes] of further posts: half a hit and half a miss of each class."""
+    true, predicted = np.divmod(np.arange(classes**2), classes)
+    sizes = np.where(true == predicted, 0.5, 0.5 / (classes - 1))
+    posts = np.random.default_rng(0).gamma(sizes, size=(BOOTSTRAP_DRAWS, len(sizes)))
+    return np.tensordot(posts, outcomes(true, predicted, classes), axes=1)
 
 
 def confusion_matrix(targets: Array, predictions: Array, classes: int) -> Array:
@@ -103,5 +133,5 @@ def _present(counts: Array) -> Array:
 
 
 def _ratio(part: Array, whole: Array) -> Array:
-    ratio: Array = part / np.maximum(whole, 1)
+    ratio: Array = part / np.where(whole > 0, whole, 1)
     return ratio

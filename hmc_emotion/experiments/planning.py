@@ -88,7 +88,8 @@ def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
 def _prepare(run: Planned, shelf: Shelf) -> None:
     cell, source = run.cell, run.tuned_by
     with muted():
-        job = prepare(cell.method, cell.values, shelf)
+        # All methods of a study are tested on the same posts, even one that needs no test set.
+        job = prepare(cell.method, {"hold_out": True, **cell.values}, shelf)
     if source and not source.job:
         raise MissingCorpusError(f"{cell.name} is tuned as {source.cell.name}, which cannot run.")
     if cell.search:

@@ -1,8 +1,10 @@
 """`train`: from settings and data to a model folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hmc_emotion.data.splits import FEW_LABELS
 from hmc_emotion.inference.save import Run
 from hmc_emotion.methods import find_method, read_settings
 from hmc_emotion.notices import notice
@@ -10,6 +12,8 @@ from hmc_emotion.output_folder import check_free
 from hmc_emotion.processes import join_processes, on_main_process
 from hmc_emotion.training.method import Method
 from hmc_emotion.training.run import run
+
+_ENOUGH_LABELS = 1_000
 
 
 def train(
@@ -32,9 +36,28 @@ def train(
     join_processes(settings.trainer.get("use_cpu"))
     on_main_process(lambda: check_free(settings.folder, settings.overwrite_output_dir))
     job = find_method(method)(settings)
-    rows = ", ".join(f"{len(part):,} {name}" for name, part in job.splits.parts.items())
+    rows = ", ".join(
+        f"{len(part):,} {name}" for name, part in job.splits.parts.items() if len(part)
+    )
     notice(
         f"Training {job.name} on {job.posts.origin.name} ({', '.join(job.posts.label_names)}). "
         f"{job.posts.unit.title()}: {rows}."
     )
-    return run(job)
+    finished = run(job)
+    _advise(job, finished.metrics.get("test", {}))
+    return finished
+
+
+def _advise(job: Method, scores: Mapping[str, Any]) -> None:
+    posts, corpus = job.posts, job.posts.origin.corpus
+    if posts.multi_label or posts.of_users or (corpus and corpus.bundled) or not scores:
+        return
+    is_held_out = bool(len(job.splits.test))
+    remedy = FEW_LABELS if is_held_out else "Label more posts of the rare labels."
+    if sum(map(any, zip(*scores["confusion_matrix"], strict=True))) == 1:
+        notice(f"The model gave every test post the same label, so it is of no use. {remedy}")
+    elif is_held_out and len(posts) < _ENOUGH_LABELS:
+        notice(
+            f"{len(posts)} labels are few for {job.name}, and a score on {scores['rows']} test "
+            f"posts says little. {remedy}"
+        )

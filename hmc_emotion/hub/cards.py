@@ -77,7 +77,11 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
 
 def _reportable_scores(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """Scores on the bundled sample are not results."""
-    return dict(metrics["test"]) if metrics and not metrics["run"]["scored_on"]["sample"] else {}
+    return (
+        dict(metrics.get("test", {}))
+        if metrics and not metrics["run"]["scored_on"]["sample"]
+        else {}
+    )
 
 
 def _eval_results(run: Mapping[str, Any], scores: Mapping[str, Any]) -> list[EvalResult]:

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.data.seen import ROLES, read_hashes
+from hmc_emotion.data.splits import Splits
 from hmc_emotion.errors import UserError, require_extra
 from hmc_emotion.evaluation.scores import summary
 from hmc_emotion.inference.classifier import Classifier
@@ -23,6 +24,7 @@ from hmc_emotion.model_folder import (
     SETTINGS,
     current_metrics,
     stamp,
+    stored_scores,
 )
 from hmc_emotion.notices import notice
 from hmc_emotion.options import build, convert
@@ -59,7 +61,9 @@ def export(
             "not yet exported."
         )
     posts = load_posts_for(source, data, build(DataOptions, options))
-    splits = inherited_splits(source, posts)
+    # Such a model held nothing out. Any posts can show that the export agrees with it.
+    is_whole = "cross_validated" in source.record.facts
+    splits = Splits(posts, posts, posts) if is_whole else inherited_splits(source, posts)
 
     notice("Tracing the model.")
     traced = onnx_graph.trace(source.model, source.max_length)
@@ -86,10 +90,15 @@ def export(
     check |= {"int8_layers": len(chosen), "layers": len(layers)}
     # Weights that were changed after their run have no record.
     record = source.record if current_metrics(source.folder) else RunRecord()
-    record = replace(record, export=check, scored_on=credit(posts.origin, "scores"))
+    scored_on = record.scored_on if is_whole else credit(posts.origin, "scores")
+    record = replace(record, export=check, scored_on=scored_on)
     hashes = {role: read_hashes(source.folder, [role]) for role in ROLES}
-    hashes["validation"] = np.union1d(hashes["validation"], splits.validation.keys)
-    scores, kept = held_out_scores(exported, splits), source.folder / SETTINGS
+    if is_whole:
+        scores = stored_scores(source.folder)
+    else:
+        hashes["validation"] = np.union1d(hashes["validation"], splits.validation.keys)
+        scores = held_out_scores(exported, splits)
+    kept = source.folder / SETTINGS
     settings = kept.read_text("utf-8") if kept.exists() else None
     with claimed(folder, {"export": precision}, overwrite_output_dir):
         return save(exported, folder, record, scores, hashes, settings)

@@ -20,9 +20,9 @@ from hmc_emotion.notices import count, notice
 def training_columns(classifier: Classifier) -> DataOptions:
     """The names that the columns had in training, which a user should not have to repeat."""
     settings = classifier.record.settings
-    return DataOptions(
-        **{name: settings.get(name) for name in ("text_column", "label_column", "group_column")}
-    )
+    names = ("text_column", "label_column", "group_column")
+    columns: Any = {name: settings.get(name) for name in names}
+    return DataOptions(**columns)
 
 
 def load_posts_for(
@@ -44,7 +44,7 @@ def load_posts_for(
 def training_splits(classifier: Classifier, posts: Posts) -> Splits | None:
     """The run's own splits, if `posts` are its data. It needs no hashes, as on the Hub."""
     run = classifier.record
-    if posts.fingerprint != run.fingerprints.get("data"):
+    if posts.fingerprint != run.fingerprints.get("data") or "cross_validated" in run.facts:
         return None
     splits = split_posts(posts, **run.split)
     return splits if splits.fingerprint == run.fingerprints["split"] else None
@@ -61,6 +61,11 @@ def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
     if to_score.sum() < total:
         notice(f"{name} has its own splits: scoring its test split.")
         posts = posts.take(to_score)
+    if picked := int((posts.weights == 0).sum()):
+        if picked == len(posts):
+            raise UserError(f"No post of {name} was drawn at random. Use `label next --audit`.")
+        notice(f"Left out {count(picked, 'post')} of {name}: picked, not drawn at random.")
+        posts = posts.take(posts.weights > 0)
     seen = np.isin(roles_in_run(classifier, posts), ["train", "validation"])
     if not (classifier.folder and (classifier.folder / SPLIT_HASHES).is_file()):
         sources = ", ".join(each["name"] for each in classifier.record.data) or "unknown data"
@@ -71,7 +76,7 @@ def unseen_posts(classifier: Classifier, posts: Posts) -> Posts:
     if seen.all():
         raise UserError(
             f"The model was trained or validated on every post of {name}, so a score would say "
-            "nothing. Give its test set or new posts; metrics.json has the validation scores."
+            "nothing. Give its test set or new posts; its card has its own scores."
         )
     if seen.any():
         notice(

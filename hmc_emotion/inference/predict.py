@@ -5,7 +5,7 @@ computes into a journal, and the third joins the two into the output, which appe
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -18,7 +18,7 @@ import xxhash
 from hmc_emotion.data.formats.columns import id_column
 from hmc_emotion.data.formats.files import format_suffix
 from hmc_emotion.data.formats.tables import STANDARD_STREAM
-from hmc_emotion.data.formats.writing import check_output, with_added, write_table
+from hmc_emotion.data.formats.writing import Dialect, check_output, with_added, write_table
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.stream import Sources, Stream, open_stream, stream_files, text_column
 from hmc_emotion.errors import UserError
@@ -39,6 +39,12 @@ class Survey:
     empty_rows: int
     columns: list[str]
     fingerprint: str
+
+
+@dataclass(frozen=True)
+class Tally:
+    rows: int
+    labelled: int
 
 
 def predict(
@@ -64,16 +70,19 @@ def predict(
     check_output(output)
     with writing("predict", [output], overwrite, stream_files(posts, read_options)):
         classifier = load(model, **read_options.outside_files)
-        return _label(classifier, posts, output, engine, read_options)
+        return label_files(classifier, posts, output, read_options, engine).rows
 
 
-def _label(
+def label_files(
     classifier: Classifier,
     posts: Sources,
     output: str | Path,
-    engine: str,
     read_options: ReadOptions,
-) -> int:
+    engine: str = "local",
+    dialect: Dialect | None = None,
+    watch: Callable[[int, int], None] | None = None,
+) -> Tally:
+    """`watch` is told the rows that are done, and their total."""
     wanted = [text_column(read_options, training_columns(classifier))]
     wanted += [id_column(read_options)] * classifier.needs_ids
     with (
@@ -89,14 +98,16 @@ def _label(
         job = digest(survey.fingerprint, classifier.fingerprint())
         with journal_for(beside, job, classifier.outputs([]).shape[1]) as journal:
             texts = chain.from_iterable(chunk.texts() for chunk in stream)
-            fill_journal(journal, classifier, texts, survey.rows, engine)
-            write_table(partial(_labelled_chunks, classifier, stream, survey, journal), output)
+            fill_journal(journal, classifier, texts, survey.rows, engine, watch)
+            write_table(
+                partial(_labelled_chunks, classifier, stream, survey, journal), output, dialect
+            )
             unread = journal.empty_rows() - survey.empty_rows
     if unread > 0:
         notice(f"No prediction for {count(unread, 'post')}. {classifier.why_unread}")
     if survey.empty_rows:
         notice(f"No text, and so an empty prediction, in {count(survey.empty_rows, 'row')}.")
-    return survey.rows
+    return Tally(survey.rows, survey.rows - survey.empty_rows - unread)
 
 
 def _survey(stream: Stream, for_workbook: bool) -> Survey:

@@ -22,12 +22,12 @@ _SURE, _FEW_LETTERS, _ENOUGH_CHARACTERS = 0.6, 10, 300
 _PROBE = "у меня температура и кашель"  # noqa: RUF001
 
 
-def languages_of(posts: Sequence[str]) -> list[str]:
-    """Those of at least a twentieth of the posts, as ISO 639 codes."""
+def languages_of(posts: Sequence[str], share: float = 1 / 20) -> list[str]:
+    """Those of at least this share of the posts, as ISO 639 codes."""
     sample = map(without_links, posts[:: len(posts) // 500 + 1])
     found = Counter("en" if _ENGLISH.search(post) else _language(post) for post in sample)
     del found[None]
-    return sorted(name for name, times in found.items() if name and times >= found.total() / 20)
+    return sorted(name for name, times in found.items() if name and times >= found.total() * share)
 
 
 class Reader:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,12 +11,14 @@ import numpy as np
 from hmc_emotion import __version__
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.readable import languages_of
 from hmc_emotion.model_folder import (
     METRICS,
+    READY_MODELS,
     WEIGHTS,
     matching,
-    read_metrics,
     stamp,
+    stored_scores,
     task_config,
 )
 from hmc_emotion.notices import notice
@@ -26,6 +28,11 @@ from hmc_emotion.storage import cache_dir, digest, exclusive, file_digest
 PACKAGED = Path(__file__).parents[1] / "ready"
 RECIPE = "ready.json"  # what is needed, beside the adapter, to put the model together
 HASHES = "split_hashes.npz"
+
+
+def ready_model_for(posts: Sequence[str]) -> str:
+    """The multilingual one if a fifth of the posts are in one other language than English."""
+    return READY_MODELS[bool(set(languages_of(posts, 1 / 5)) - {"en"})]
 
 
 def merged_folder(name: str) -> Path:
@@ -85,7 +92,7 @@ def _save(classifier: Classifier, packaged: Path, folder: Path) -> None:
     from hmc_emotion.inference.save import save
     from hmc_emotion.output_folder import claimed
 
-    scores = {name: each for name, each in read_metrics(packaged).items() if name != "run"}
+    scores = stored_scores(packaged)
     with np.load(packaged / HASHES) as hashes, claimed(folder, {}, overwrite=True):
         save(classifier, folder, RunRecord.read(packaged), scores, dict(hashes), settings=None)
 

@@ -62,8 +62,8 @@ def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
     for name, posts in (("validation", splits.validation), ("test", splits.test)):
         outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
         scores[name] = scores_of(posts, outputs)
-        held_out.append((posts.targets, outputs[:, : len(classifier.labels)]))
+        held_out.append((posts.targets, outputs[:, : len(classifier.labels)], posts.weights))
     if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
-        targets, probabilities = map(np.concatenate, zip(*held_out, strict=True))
-        scores["held_out"] = Moments.of(targets, probabilities, posts.label_sets).record()
+        targets, probabilities, weights = map(np.concatenate, zip(*held_out, strict=True))
+        scores["held_out"] = Moments.of(targets, probabilities, posts.label_sets, weights).record()
     return scores

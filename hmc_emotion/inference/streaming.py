@@ -1,7 +1,7 @@
 """Probabilities for a stream of posts, a block at a time, in flat memory."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import batched, islice
 
@@ -24,6 +24,7 @@ def fill_journal(
     texts: Iterable[str],
     total: int,
     engine: str = "local",
+    watch: Callable[[int, int], None] | None = None,
 ) -> None:
     """Append the outputs of the first `total` texts, less those that the journal has."""
     done, started, advised = len(journal), time.monotonic(), False
@@ -39,6 +40,8 @@ def fill_journal(
         for block in blocks:
             journal.append(block)
             bar.update(len(block))
+            if watch:
+                watch(len(journal), total)
             seconds = (time.monotonic() - started) / (len(journal) - done) * (total - len(journal))
             if seconds > _SLOW_SECONDS and not advised:
                 advised = True

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hmc_emotion.errors import UserError
+from hmc_emotion.methods.adapt import Adapt
 from hmc_emotion.methods.baseline import Baseline
 from hmc_emotion.methods.bose import Bose
 from hmc_emotion.methods.emotion import Emotion
@@ -19,7 +20,16 @@ from hmc_emotion.training.settings import Settings, make_settings
 if TYPE_CHECKING:
     from hmc_emotion.training.shelf import Shelf
 
-_LISTED: list[type[Method]] = [Baseline, Emotion, Intermediate, Fusion, Multitask, Features, Bose]
+_LISTED: list[type[Method]] = [
+    Baseline,
+    Emotion,
+    Intermediate,
+    Fusion,
+    Multitask,
+    Adapt,
+    Features,
+    Bose,
+]
 METHODS = {method.name: method for method in _LISTED}
 # A study gives one set of settings to all its methods, so each passes over those of the others.
 METHOD_SPECIFIC = frozenset(

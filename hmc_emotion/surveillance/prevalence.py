@@ -92,7 +92,8 @@ class Correction:
         if min(without, with_label) < MIN_POSTS:
             raise UserError(
                 f"The model's errors were measured on {with_label:,} posts with the label and "
-                f"{without:,} without. Give --calibration_data with at least {MIN_POSTS} of each."
+                f"{without:,} without, and it takes {MIN_POSTS} of each. Give --calibration_data; "
+                "or label a `label next --audit` batch, and `train adapt` again."
             )
         draws = self._mean_draws(two_sides)[:, :, 1]
         if np.quantile(draws[:, 1] - draws[:, 0], _TAILS[0]) < MIN_SEPARATION:

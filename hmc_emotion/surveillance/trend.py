@@ -101,7 +101,7 @@ def _held_out(classifier: Classifier, settings: TrendOptions) -> Moments:
         if "held_out" not in metrics:
             raise UserError(
                 "This model has no record of its errors on single posts. Label a sample of your "
-                "posts, and give it as --calibration_data."
+                "posts, as `label next --audit` draws one, and give it as --calibration_data."
             )
         return Moments.from_record(metrics["held_out"])
     # --text_column is the stream's, and the sample's too if it has such a column.
@@ -113,7 +113,9 @@ def _held_out(classifier: Classifier, settings: TrendOptions) -> Moments:
     outputs = outputs_with_progress(classifier, sample.texts, "Calibrating", every_post=False)
     is_read = ~np.isnan(outputs[:, 0])  # the curve leaves the others out too
     probabilities = outputs[is_read, : len(classifier.labels)]
-    return Moments.of(sample.targets[is_read], probabilities, sample.label_sets)
+    return Moments.of(
+        sample.targets[is_read], probabilities, sample.label_sets, sample.weights[is_read]
+    )
 
 
 def _tally(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class ClassicalOptions(EncoderOptions):
     regularization: Annotated[float, Gt(0)] = option(
-        1.0, "features, bose: more gives a smoother classifier"
+        1.0, "features, bose, adapt: more gives a smoother classifier"
     )
 
 

@@ -32,6 +32,7 @@ class Fitted:
     facts: dict[str, Any] = field(default_factory=dict)  # for the run's public record
     track: Callable[[Mapping[str, Any]], None] = lambda scores: None  # see `Trackers.finish`
     extras: Mapping[str, Callable[[Path], None]] = field(default_factory=dict)  # see `save`
+    scores: Mapping[str, Any] | None = None  # from a method that holds no posts out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +65,6 @@ class Method(ABC):
     def __init__(
         self, settings: Settings, shelf: Shelf | None = None, splits: Splits | None = None
     ) -> None:
-        from hmc_emotion.data.splits import split_posts
         from hmc_emotion.training.shelf import Shelf
 
         if settings.data is None:
@@ -73,7 +73,7 @@ class Method(ABC):
         self.options, self.trainer = settings.options, dict(settings.trainer)
         self.callbacks, self.split = list(settings.code.callbacks), settings.split
         self.posts = splits.train if splits else self.read_posts()
-        self.splits = splits or split_posts(self.posts, **self.split)
+        self.splits = splits or self.make_splits()
 
         # What `prepare` finds that the run draws on. Records and fingerprints are made from these.
         self.stages: list[Method] = []  # trained first, once, and kept in the cache
@@ -101,6 +101,11 @@ class Method(ABC):
 
     def read_posts(self) -> Posts:
         return self.shelf.posts(self.settings.data, self.settings, "health")
+
+    def make_splits(self) -> Splits:
+        from hmc_emotion.data.splits import split_posts
+
+        return split_posts(self.posts, **self.split)
 
     def other_scores(self, classifier: Classifier) -> dict[str, Any]:
         """For `metrics.json`, beside the validation and test scores."""

@@ -63,7 +63,7 @@ def public_record(job: Method, facts: dict[str, Any]) -> RunRecord:
     scored = set(job.splits.test.frame["corpus"])
     data = [
         credit(each, "training and scores" if each.name in scored else "training")
-        for each in origin.parts or [origin]
+        for each in {part.name: part for part in origin.parts or [origin]}.values()
     ]
     for posts in (splits.train for splits in job.other_data.values()):
         data.append(credit(posts.origin, "emotions" if posts.multi_label else "first task"))

@@ -43,7 +43,12 @@ def finish(job: Method, fitted: Fitted, folder: Path) -> Run:
     """Score the test set, and write the model into `folder`, which the caller has claimed."""
 
     def write() -> Run:
-        scores = held_out_scores(fitted.classifier, job.splits)
+        is_scored = fitted.scores is not None
+        scores = (
+            {**(fitted.scores or {})}
+            if is_scored
+            else held_out_scores(fitted.classifier, job.splits)
+        )
         scores |= job.other_scores(fitted.classifier)
         earlier = [start.learned_posts for start in job.checkpoints.values()]
         earlier += [other.train.single.keys for other in job.other_data.values()]

@@ -67,6 +67,7 @@ def pack(run: Path, job: Any, packaged: Path) -> None:
     weights = load_file(run / ADAPTER / ADAPTER_WEIGHTS)
     halves = {name: each.astype(np.float16) for name, each in weights.items()}
     save_file(halves, packaged / ADAPTER_WEIGHTS)
+    shutil.copymode(packaged / "adapter_config.json", packaged / ADAPTER_WEIGHTS)
     np.savez(packaged / ready.HASHES, **{role: read_hashes(run, [role]) for role in ROLES})
     recipe = {
         "encoder": job.encoder.name,

@@ -156,7 +156,7 @@ def test_flags_override_detection(tmp_path):
         (
             "headless.csv",
             "my private flu story goes here,1\n",
-            r"'text'\. It seems to have no header",
+            r"'text'\. Of the .* If it has no header row",
         ),
         ("empty.csv", "", "is empty"),
         ("empty.jsonl", "", "is empty"),

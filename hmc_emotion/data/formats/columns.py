@@ -71,9 +71,13 @@ def _only_match(name: str, header: Sequence[str], table_name: str) -> str:
 
 def _describe(header: Sequence[str]) -> str:
     # Without a header the first row is a post, which must not reach a log.
-    if not header or any(len(name.split()) > 3 or len(name) > 40 for name in header):
-        return "It seems to have no header row: add one."
-    return f"Its columns are: {', '.join(header[:30])}."
+    short = [name for name in header if len(name.split()) <= 3 and len(name) <= 40]
+    if len(short) == len(header) > 0:
+        return f"Its columns are: {', '.join(header[:30])}."
+    return (
+        f"Of the {count(len(header), 'cell')} in its first row, {len(header) - len(short)} may be "
+        "posts, so none is shown. If it has no header row, add one."
+    )
 
 
 def count_roles(header: Sequence[str], wanted: Sequence[Wanted]) -> int:

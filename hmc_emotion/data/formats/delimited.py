@@ -19,7 +19,7 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count
 
 _DELIMITERS = "\t;|,"
-_NO_DELIMITER = "\x1f"  # for a table of one column, whose commas are all text
+NO_DELIMITER = "\x1f"  # for a table of one column, whose commas are all text
 _QUOTED_CELL = re.compile(r'\s*"(?:[^"]|"")*+"\s*')
 
 
@@ -35,7 +35,7 @@ class Layout:
 def read_delimited(
     file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
 ) -> Iterator[pd.DataFrame]:
-    return read_layout(file, _find_layout(file, options, wanted))
+    return read_layout(file, find_layout(file, options, wanted))
 
 
 def read_layout(file: InputFile, layout: Layout) -> Iterator[pd.DataFrame]:
@@ -48,7 +48,7 @@ def rough_cells(line: str) -> list[str]:
     return [cell.strip().strip('"') for cell in re.split(f"[{_DELIMITERS}]", line)]
 
 
-def _find_layout(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Layout:
+def find_layout(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]) -> Layout:
     delimiter = "\t" if options.delimiter in ("tab", r"\t") else options.delimiter
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise UserError(f"--delimiter must be one character, or tab, not {delimiter!r}.")
@@ -79,7 +79,7 @@ def _sniff_delimiter(header: str) -> str:
     try:
         return sniffer.sniff(header, _DELIMITERS).delimiter
     except csv.Error:
-        return _NO_DELIMITER
+        return NO_DELIMITER
 
 
 def _quotes_wrap_cells(file: InputFile, layout: Layout) -> bool:

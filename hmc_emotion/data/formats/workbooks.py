@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -35,18 +36,29 @@ _LARGEST_EXACT_NUMBER = 10**15 - 1
 def read_workbook(
     file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
 ) -> Iterator[pd.DataFrame]:
+    with _workbook(file) as workbook:
+        sheet = _choose_sheet(workbook.worksheets, file.name, options.sheet, wanted)
+        yield from _read_sheet(sheet, file, wanted)
+
+
+@contextmanager
+def _workbook(file: InputFile) -> Iterator[Any]:
     try:
         with file.open() as raw:
             unpacked = sum(member.file_size for member in zipfile.ZipFile(raw).infolist())
             limits.check_expansion(file.name, file.path.stat().st_size, unpacked)
             with warnings.catch_warnings(action="ignore"):  # about styles, which we do not use
                 workbook = openpyxl.load_workbook(raw, read_only=True, data_only=True)
-            sheet = _choose_sheet(workbook.worksheets, file.name, options.sheet, wanted)
-            yield from _read_sheet(sheet, file, wanted)
+            yield workbook
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise UserError(
             f"{file.name} is not a readable xlsx file ({first_line(error)}). Save it again."
         ) from None
+
+
+def sheet_names(file: InputFile) -> list[str]:
+    with _workbook(file) as workbook:
+        return [sheet.title for sheet in workbook.worksheets]
 
 
 def _choose_sheet(sheets: list[Any], name: str, title: str | None, wanted: Sequence[Wanted]) -> Any:

@@ -1,11 +1,13 @@
 """Writing a table in the format that its file name asks for, whole or not at all."""
 
+import codecs
 import csv
 import io
 import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -27,6 +29,14 @@ from hmc_emotion.storage import replacing
 # Called once for each pass over the rows. Every chunk has the same columns.
 Chunks = Callable[[], Iterator[pd.DataFrame]]
 _CHUNKS_PER_SHARD = 25
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a spreadsheet program wants a CSV or TSV file."""
+
+    delimiter: str
+    has_byte_order_mark: bool
 
 
 def check_output(output: str | Path) -> None:
@@ -53,7 +63,9 @@ def with_added(frame: pd.DataFrame, columns: Sequence[str], added: pd.DataFrame)
     return pd.concat([frame.reindex(columns=columns).set_axis(names, axis=1), added], axis=1)
 
 
-def write_table(chunks: Chunks | pd.DataFrame, output: str | Path) -> None:
+def write_table(
+    chunks: Chunks | pd.DataFrame, output: str | Path, dialect: Dialect | None = None
+) -> None:
     check_output(output)
     passes: Chunks = partial(iter, [chunks]) if isinstance(chunks, pd.DataFrame) else chunks
     if str(output) == STANDARD_STREAM:
@@ -73,7 +85,11 @@ def write_table(chunks: Chunks | pd.DataFrame, output: str | Path) -> None:
             write_workbook(list(next(passes()).columns), passes(), scratch)
         else:
             with open_binary(scratch, "wb", COMPRESSIONS.get(path.suffix.lower())) as raw:
-                _write_text(_TEXT_WRITERS[suffix], passes, raw)
+                writer = _TEXT_WRITERS[suffix]
+                if dialect:
+                    raw.write(codecs.BOM_UTF8 * dialect.has_byte_order_mark)
+                    writer = partial(_write_delimited, delimiter=dialect.delimiter)
+                _write_text(writer, passes, raw)
 
 
 def _write_text(writer: Callable[[Chunks, IO[str]], None], chunks: Chunks, raw: IO[bytes]) -> None:

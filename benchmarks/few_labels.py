@@ -1,0 +1,110 @@
+"""Macro-F1 from few labels: one contender on ten random draws of each size.
+
+Each corpus gives 1,000 held-out posts, none of which repeats a post of the ready models' corpora.
+Labels are drawn from the rest, less the validation part, on which `--validation` scores instead.
+The peer needs `pip install setfit`.
+"""
+
+import argparse
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from itertools import product
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from harness import ENCODERS, record
+from sklearn.metrics import f1_score
+
+import hmc_emotion
+from hmc_emotion.data.intake import load_posts
+from hmc_emotion.data.splits import split_posts
+from hmc_emotion.notices import muted
+
+CORPORA = ("phm2017", "flu2013")
+
+
+@cache
+def parts(corpus: str) -> dict[str, pd.DataFrame]:
+    posts = load_posts(corpus)
+    known = np.concatenate([load_posts(each).keys for each in ("rhmd2022", "ill2021")])
+    frame = pd.DataFrame({"text": posts.texts, "label": np.array(posts.label_names)[posts.targets]})
+    frame["is_validation"] = posts.among(split_posts(posts).validation.keys)
+    frame = frame[~posts.among(known) & ~pd.Series(posts.keys).duplicated()]
+    is_validation = frame.pop("is_validation")
+    rest = frame[~is_validation].sample(frac=1, random_state=0)
+    return {"validation": frame[is_validation], "test": rest[:1_000], "pool": rest[1_000:]}
+
+
+def draw(corpus: str, labels: int, seed: int) -> pd.DataFrame:
+    return parts(corpus)["pool"].sample(labels, random_state=seed)
+
+
+def setfit(labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str) -> list[str]:
+    """Its defaults, which take all pairs. Past 128 labels, its paper's 20 rounds of pairs."""
+    import datasets
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    model = SetFitModel.from_pretrained(encoder)
+    with tempfile.TemporaryDirectory() as folder:
+        rounds = None if len(labelled) <= 128 else 20
+        quiet = {"save_strategy": "no", "report_to": "none", "show_progress_bar": False}
+        args = TrainingArguments(folder, num_iterations=rounds, seed=seed, **quiet)
+        posts = datasets.Dataset.from_pandas(labelled, preserve_index=False)
+        Trainer(model, args, train_dataset=posts).train()
+    return list(map(str, model.predict(texts)))
+
+
+def ours(
+    method: str, labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str
+) -> list[str]:
+    settings = {"encoder": encoder} if method == "baseline" else {}
+    with tempfile.TemporaryDirectory() as folder:
+        model = hmc_emotion.load(hmc_emotion.train(method, labelled, folder, **settings).output_dir)
+        return list(model.classes_[model.outputs(texts, every_post=True).argmax(axis=1)])
+
+
+CONTENDERS = {"setfit": setfit} | {name: partial(ours, name) for name in ("baseline", "adapt")}
+
+
+def one_run(args: argparse.Namespace, case: tuple[str, int, int]) -> dict[str, Any]:
+    corpus, labels, seed = case
+    with muted():
+        scored = parts(corpus)["validation" if args.validation else "test"]
+        started, contender = time.perf_counter(), CONTENDERS[args.contender]
+        try:
+            found = contender(draw(*case), scored["text"].tolist(), seed, ENCODERS["minilm"])
+            score = f1_score(scored["label"], found, average="macro")
+        except hmc_emotion.UserError:  # a label has too few posts
+            score = np.nan
+    seconds = time.perf_counter() - started
+    return {"corpus": corpus, "labels": labels, "macro_f1": score, "seconds": seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("contender", choices=CONTENDERS)
+    parser.add_argument("--labels", type=int, nargs="+", default=[32, 64, 128, 256, 512])
+    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--validation", action="store_true")
+    parser.add_argument("--name", help="of the record (default: few-labels-CONTENDER)")
+    args = parser.parse_args()
+    cases = list(product(CORPORA, args.labels, range(args.draws)))
+    with ProcessPoolExecutor(args.workers, get_context("spawn")) as pool:
+        runs = pd.DataFrame(pool.map(partial(one_run, args), sorted(cases, key=lambda c: -c[1])))
+    table = runs.groupby(["corpus", "labels"]).agg(
+        macro_f1=("macro_f1", "mean"),
+        deviation=("macro_f1", "std"),
+        draws=("macro_f1", "count"),
+        seconds=("seconds", "median"),
+    )
+    rows = table.round(4).reset_index().to_dict("records")
+    record(args.name or f"few-labels-{args.contender}", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From a dump to labels: projects, choosing posts, batches and agreement."""
