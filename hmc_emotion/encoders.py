@@ -64,6 +64,8 @@ class Encoder(Checkpoint):
             )
         self.config = from_folder(AutoConfig, self.folder)
         self._tokenizer = load_tokenizer(self.folder, read_config(self.folder))
+        if is_ready(name):  # its own limit is that of its training, not of its encoder
+            self._tokenizer.model_max_length = DEFAULT_MAX_LENGTH
         # Decoders come without a padding token. The mask hides it, so any token will do.
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         if self._tokenizer.pad_token is None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -179,7 +180,8 @@ def _download(
 
     class BarIfSlow(tqdm):  # a model that is in the cache needs none
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options, delay=1)
+            hidden = {} if sys.stderr.isatty() else {"disable": True}
+            super().__init__(*arguments, **options | hidden, delay=1)
 
     try:
         return Path(

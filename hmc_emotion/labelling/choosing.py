@@ -8,7 +8,7 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from hmc_emotion.arrays import Array
-from hmc_emotion.data.projects import NEVER_DRAWN
+from hmc_emotion.data.projects import NEVER_DRAWN, SETTLED, SKIP
 from hmc_emotion.labelling.pool import Pool
 
 _FIRST_RANDOM = 16
@@ -119,9 +119,13 @@ class Chooser:
         """The likeliest posts of each label that has few examples, the labels taking turns."""
         names, free = self._pool.project.label_names, np.flatnonzero(self._is_free)
         examples = np.bincount(self._pool.targets, minlength=len(names))
+        coming = examples
+        if self._probabilities is not None:  # those that this batch will likely add
+            likely = self._probabilities[self._chosen].argmax(axis=1)
+            coming = examples + np.bincount(likely, minlength=len(names))
         enough = max(_FEW_EXAMPLES, examples.sum() / len(names) / 3)
         turns = []
-        for label in np.flatnonzero(examples < enough):
+        for label in np.flatnonzero(coming < enough):
             odds = (
                 np.zeros(len(free))
                 if self._probabilities is None

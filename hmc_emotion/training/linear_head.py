@@ -8,7 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from hmc_emotion.arrays import Array
 
-_C = 5.0  # for vectors of unit variance; from 3 to 10, validation scores hardly differ
+_PENALTY = 0.2  # for vectors of unit variance; from 0.1 to 1, validation scores hardly differ
 _UNSEEN = -10.0  # the logit of a label without an example
 _THREADS = ThreadpoolController()
 
@@ -38,7 +38,7 @@ class Learner:
             spread = max(np.sqrt(vectors.var(axis=0).sum()), 1e-6)
             balance = "balanced" if self.balanced else None
             model = LogisticRegression(
-                C=_C / self.regularization, class_weight=balance, max_iter=1_000
+                alpha=_PENALTY * self.regularization, class_weight=balance, max_iter=1_000
             )
             with _THREADS.limit(limits=1):  # more only slow so small a fit
                 model.fit((vectors - centre) / spread, targets)

@@ -49,7 +49,7 @@ def element(browser, selector, text=""):
             and matches[0]
         )
 
-    return WebDriverWait(browser, 40, 0.05, [Exception]).until(found)
+    return WebDriverWait(browser, 30, 0.05, [Exception]).until(found)
 
 
 def requested(browser):

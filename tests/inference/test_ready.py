@@ -12,6 +12,7 @@ from transformers import pipeline
 
 import hmc_emotion
 from hmc_emotion.data.intake import load_posts
+from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.data.splits import split_posts
 from hmc_emotion.inference.ready import PACKAGED
 from hmc_emotion.methods import prepare
@@ -90,3 +91,11 @@ def test_the_recipe_publishes_it_first_and_has_a_dry_run(general, hub, tmp_path)
     succeed([*recipe, "general"], cwd=tmp_path)
     assert "split_hashes.json" not in hub.repositories["tester/general"].files
     assert hmc_emotion.load("tester/general").predict(POSTS.keys()) == list(POSTS.values())
+
+
+def test_no_minimal_pair_is_a_training_post():
+    folder, options = ROOT / "recipes/ready", {"sep": "\t", "quoting": 3}
+    pairs = pd.read_csv(folder / "minimal_pairs.tsv", **options)
+    learned = pd.read_csv(folder / "model_written_posts.tsv", **options)["text"].tolist()
+    tested = repeat_keys([*pairs["personal"], *pairs["other"]])
+    assert not np.isin(tested, repeat_keys(learned)).any()

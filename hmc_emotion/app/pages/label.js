@@ -75,7 +75,6 @@ $("annotator").onchange = ({ target }) => {
   target.blur();
   ask("post");
 };
-window.onfocus = () => ask("post"); // another tab may have labelled this one
 await ask("post");
 while (true) {
   await call("status").then(showStatus, () => {});
