@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -338,3 +339,13 @@ def test_a_gated_encoder_is_named_as_such(quick, hub, tmp_path):
     hub.faults["info"] = [(403, {"error": "Access is restricted"}, "GatedRepo")] * 9
     with pytest.raises(UserError, match=r"restricted.*accept its terms"):
         hmc_emotion.train("baseline", output_dir=tmp_path / "out", **quick(encoder="big/gated"))
+
+
+def test_the_clients_default_upload_path_commits_the_weights(hub, model, monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", False)
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet"))
+    hmc_emotion.push(model, REPO)
+    weights = (model / "model.safetensors").read_bytes()
+    assert hub.xet_bytes > len(weights) / 2 and not hub.blobs
+    committed = hub.repositories[REPO].files["model.safetensors"]
+    assert committed.decode() == hashlib.sha256(weights).hexdigest()

@@ -38,6 +38,7 @@ class Hub:
     url: str = ""
     repositories: dict = field(default_factory=dict)
     blobs: dict = field(default_factory=dict)
+    xet_bytes: int = 0
     received: bytes = b""  # every request body
     faults: dict = field(default_factory=dict)  # route name: statuses, replies or "drop", first
 
@@ -51,6 +52,8 @@ class _Handler(QuietHandler):
         ("POST", "/api/validate-yaml", "validate"),
         ("POST", f"/api/models/{_REPO}/preupload/.+", "preupload"),
         ("POST", rf"/{_REPO}\.git/info/lfs/objects/batch", "batch"),
+        ("GET", f"/api/models/{_REPO}/xet-write-token/.+", "xet_token"),
+        ("POST", r"/v1/(xorbs/\w+/\w+|shards)", "xet_upload"),
         ("PUT", r"/lfs/(?P<oid>\w+)", "put"),
         ("POST", f"/api/models/{_REPO}/commit/.+", "commit"),
         ("GET", rf"/api/models/{_REPO}/tree/(?P<revision>\w+)/?", "tree"),
@@ -126,6 +129,15 @@ class _Handler(QuietHandler):
         ]
         self.json({"transfer": "basic", "objects": objects})
 
+    def xet_token(self, repo):
+        given = {"casUrl": self.hub.url, "accessToken": "xet", "exp": 2**33}
+        self.json(given)
+
+    def xet_upload(self):
+        """Taken, but not put together: such a file is committed as its SHA-256 alone."""
+        self.hub.xet_bytes += len(self.body)
+        self.json({"was_inserted": True, "result": 1})
+
     def put(self, oid):
         assert hashlib.sha256(self.body).hexdigest() == oid
         self.hub.blobs[oid] = self.body
@@ -138,7 +150,7 @@ class _Handler(QuietHandler):
             if line["key"] == "file":
                 files[value["path"]] = base64.b64decode(value["content"])
             elif line["key"] == "lfsFile":
-                files[value["path"]] = self.hub.blobs[value["oid"]]
+                files[value["path"]] = self.hub.blobs.get(value["oid"], value["oid"].encode())
             elif line["key"] == "deletedFile":
                 del files[value["path"]]
         repo.commits.append(files)
