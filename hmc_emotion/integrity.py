@@ -12,11 +12,12 @@ from hmc_emotion.model_folder import (
     METRICS,
     WEIGHTS,
     current_metrics,
+    damaged_config,
     matching,
     read_config,
     read_metrics,
 )
-from hmc_emotion.storage import replacing
+from hmc_emotion.storage import read_record, replacing
 
 # In the header of the weights that a run saves. Any other program that saves them drops it.
 _SEAL = {"format": "pt", "saved_by": "hmc-emotion"}
@@ -35,8 +36,12 @@ def seal(folder: Path) -> None:
 
 
 def check_whole(folder: Path) -> None:
+    if (folder / METRICS).is_file() and "hmc_emotion" in read_config(folder):
+        read_record(folder / METRICS)  # one that was cut short would turn this check off
     if not read_metrics(folder) or current_metrics(folder):
         return
+    if "id2label" not in read_config(folder):
+        raise damaged_config(folder, KeyError("id2label"))
     is_torch = "runtime" not in read_config(folder).get("hmc_emotion", {})
     trainable = matching(folder, WEIGHTS[:2]) if is_torch else []
     if not trainable or any(map(_is_damaged, trainable)):

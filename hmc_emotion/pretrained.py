@@ -69,6 +69,8 @@ def from_folder(auto_class: Any, folder: Path, **options: Any) -> Any:
             return auto_class.from_pretrained(folder, trust_remote_code=False, **options)
     except Exception as error:  # what a damaged file raises is of any kind
         cause = one_line(error)[:200].rstrip(".")
+        if "ignore_mismatched_sizes" in cause:
+            cause = "its weights do not have the sizes or the labels that config.json gives"
         raise UserError(f"Cannot load {folder}: {cause}. Restore its files from a copy.") from None
 
 

@@ -32,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except Exception as error:
         if is_disk_full(error):
+            sys.unraisablehook = lambda _: None  # libraries' writers fail again as they are freed
             remedy = "Free space for the output, the cache and temporary files"
             print(f"Error: the disk is full. {remedy}; the same command goes on.", file=sys.stderr)
         elif isinstance(error, OSError):

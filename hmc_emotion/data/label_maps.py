@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hmc_emotion.data.corpora.catalogue import CORPORA
-from hmc_emotion.data.labels import label_key
+from hmc_emotion.data.labels import label_key, unknown_label
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count, notice
@@ -35,6 +35,8 @@ def read_label_map(source: str | Path | Mapping[Any, Any] | None) -> LabelMap:
                 raise UserError(
                     f"--label_map: give {label!r} a label, a list of them, or [] to leave it out."
                 )
+            if isinstance(target, str) and "," in target:
+                raise UserError(f"--label_map: put brackets around the labels, as in [{target}].")
             label_map.setdefault(_corpus_key(corpus), {})[label_key(str(label))] = [
                 *map(str, names)
             ]
@@ -58,6 +60,9 @@ def check_used(label_map: LabelMap, corpora: Sequence[Posts]) -> None:
     names = {_corpus_key(each.origin.name) for each in corpora}
     labels = {label_key(name) for each in corpora for name in each.label_names}
     unused = [repr(label) for label in label_map.get(EVERY_CORPUS, {}) if label not in labels]
+    for posts in corpora:
+        own = label_map.get(_corpus_key(posts.origin.name), {}).keys()
+        unused += map(repr, sorted(own - set(map(label_key, posts.label_names))))
     unused += sorted(label_map.keys() - {EVERY_CORPUS, *names, *CORPORA})
     if unused:
         notice(f"--label_map also names {', '.join(unused)}, which this data lacks.")
@@ -68,6 +73,8 @@ def relabelled(posts: Posts, new: list[list[str]], names: Sequence[str]) -> Post
     keys, choices = list(map(label_key, names)), []
     for label, each in enumerate(new):
         for name in (name for name in each if label_key(name) not in keys):
+            if name != posts.label_names[label]:
+                raise unknown_label("--label_map", name, names)
             for position in np.flatnonzero(posts.targets == label):
                 raise UserError(
                     f"{posts.place(int(position))}: unknown label {name[:40]!r}. Use one of: "

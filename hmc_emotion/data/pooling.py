@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from hmc_emotion.data.labels import label_key
 from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Origin, Posts
 from hmc_emotion.errors import UserError
+from hmc_emotion.notices import notice
 
 
 def load_pooled(
@@ -45,6 +47,7 @@ def load_pooled(
         spellings = {label_key(name): name for each in new[::-1] for own in each for name in own}
         names = [spellings[key] for key in sorted(spellings)]
         _check_shared(corpora, new)
+        _note_lookalikes(names if given else [])
     return _joined(corpora, [relabelled(*each, names) for each in zip(corpora, new, strict=True)])
 
 
@@ -58,6 +61,12 @@ def _check_shared(corpora: list[Posts], new: list[list[list[str]]]) -> None:
                 f"{posts.origin.name} shares no label with the other data: it has "
                 f"{', '.join(posts.label_names)}. Put them on one set of labels with --label_map."
             )
+
+
+def _note_lookalikes(names: Sequence[str]) -> None:
+    for position, name in enumerate(names):
+        for other in get_close_matches(name, names[:position], cutoff=0.9):
+            notice(f"--label_map makes two labels of {other!r} and {name!r}. Is one mistyped?")
 
 
 def _joined(corpora: list[Posts], mapped: list[Posts]) -> Posts:

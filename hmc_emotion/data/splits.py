@@ -62,6 +62,8 @@ def split_posts(
     validation set from the rest. A `naive` split ignores repeats, as the published ones do.
     A `balanced_test` set keeps as many posts of each label as it has of its rarest.
     """
+    if not posts.multi_label:
+        check_two_labels(posts)
     if "corpus" not in posts.frame:
         return _split(posts, seed, validation_seed, folds, fold, naive, balanced_test)
 
@@ -245,10 +247,7 @@ def check_two_labels(posts: Posts) -> None:
 
 
 def _check_labels(posts: Posts) -> None:
-    if posts.multi_label:
-        return
-    check_two_labels(posts)
-    if posts.frame["split"].notna().any():
+    if posts.multi_label or posts.frame["split"].notna().any():
         return
     distinct = posts.frame["key"].groupby(posts.targets).nunique()
     for target in distinct.index[distinct < MIN_POSTS_PER_LABEL]:

@@ -19,7 +19,7 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import decide
 from hmc_emotion.inference.long_posts import BACKGROUND, most_telling, windows
 from hmc_emotion.inference.readable import Reader
-from hmc_emotion.model_folder import READY_MODELS, fingerprint
+from hmc_emotion.model_folder import CONFIG, READY_MODELS, fingerprint
 from hmc_emotion.run_record import RunRecord
 
 BLOCK_POSTS = 2_048
@@ -56,6 +56,11 @@ class Classifier(ABC):
     def __init__(self, config: Mapping[str, Any], source: Source | None = None) -> None:
         names = {int(position): name for position, name in config["id2label"].items()}
         self.labels: list[str] = [names[position] for position in sorted(names)]
+        if len(set(self.labels)) < len(self.labels):
+            raise UserError(
+                f"The model's {CONFIG} gives two labels one name. To merge labels, add up their "
+                "probabilities, or give `trend` several."
+            )
         self.multi_label = config.get("problem_type") == "multi_label_classification"
         self.emotion_labels: list[str] = list(config.get("emotion_labels", ()))
         self.config, self.source, self.folder = (
@@ -120,7 +125,7 @@ class Classifier(ABC):
 
     @property
     def why_unread(self) -> str:
-        reason = "The model cannot read their language, or they are emoji that it does not know."
+        reason = "The model cannot read their language, or does not know their emoji or letters."
         is_general = self.source and self.source.name == READY_MODELS[0]
         return f"{reason} For other languages, use {READY_MODELS[1]}." if is_general else reason
 

@@ -15,7 +15,7 @@ from hmc_emotion.batching import in_batches
 from hmc_emotion.errors import UserError, first_line
 from hmc_emotion.inference.classifier import Source
 from hmc_emotion.inference.encoder_classifier import EncoderClassifier
-from hmc_emotion.model_folder import ONNX_WEIGHTS, TOKENIZER, write_config
+from hmc_emotion.model_folder import ONNX_WEIGHTS, TOKENIZER, damaged_config, write_config
 
 _TOKEN_BUDGET = 256
 
@@ -43,11 +43,19 @@ class OnnxClassifier(EncoderClassifier):
 
     @classmethod
     def load(cls, source: Source, config: Mapping[str, Any]) -> Self:
+        folder = source.folder
+        if not (folder / TOKENIZER[0]).is_file():
+            raise UserError(f"{folder} lacks {TOKENIZER[0]}. Copy it from the model's source.")
         try:
-            tokenizer = Tokenizer.from_file(str(source.folder / TOKENIZER[0]))
-            return cls(config, source.folder / ONNX_WEIGHTS, tokenizer, source)
+            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER[0]))
+            loaded = cls(config, folder / ONNX_WEIGHTS, tokenizer, source)
+        except KeyError, UserError:
+            raise
         except Exception as error:  # the errors of both libraries derive from nothing narrower
-            raise UserError(f"Cannot load {source.folder}: {first_line(error)}") from None
+            raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
+        if loaded._session.get_outputs()[0].shape[1] != len(loaded.labels + loaded.emotion_labels):
+            raise damaged_config(folder, ValueError("its labels are not the model's outputs"))
+        return loaded
 
     def save(self, folder: Path) -> None:
         graph = self._graph

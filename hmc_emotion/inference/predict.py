@@ -39,6 +39,7 @@ class Survey:
     empty_rows: int
     columns: list[str]
     fingerprint: str
+    is_mixed: bool  # whether the inputs have different shapes
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,9 @@ def label_files(
 
 def _survey(stream: Stream, for_workbook: bool) -> Survey:
     rows, empty_rows, content = 0, 0, xxhash.xxh3_128()
-    columns: dict[str, None] = {}
+    columns, shapes = dict[str, None](), []
     for chunk in stream:
+        shapes += [chunk.shape] * (chunk.shape not in shapes)
         texts = chunk.texts()
         rows, empty_rows = rows + len(texts), empty_rows + texts.count("")
         columns |= dict.fromkeys(chunk.frame.columns)
@@ -122,7 +124,7 @@ def _survey(stream: Stream, for_workbook: bool) -> Survey:
             from hmc_emotion.data.formats.workbooks import check_fits_workbook
 
             check_fits_workbook(chunk.frame, rows)
-    return Survey(rows, empty_rows, list(columns), content.hexdigest())
+    return Survey(rows, empty_rows, list(columns), content.hexdigest(), len(shapes) > 1)
 
 
 def _joined(texts: Iterable[str]) -> bytes:
@@ -140,6 +142,8 @@ def _labelled_chunks(
             break
         start += len(outputs)
         added = pd.DataFrame(classifier.columns(outputs), index=chunk.frame.index)
+        if survey.is_mixed:
+            added = pd.concat([chunk.common_columns(), added], axis=1)
         yield with_added(chunk.frame, survey.columns, added)
     if content.hexdigest() != survey.fingerprint:
         raise UserError("The input changed while it was being labelled. Run the command again.")

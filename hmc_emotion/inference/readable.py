@@ -16,7 +16,10 @@ _ENGLISH = re.compile(
     re.IGNORECASE,
 )
 _LATIN, _OTHER_LETTER = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
-_EMOJI = regex.compile(r"\p{Extended_Pictographic}")
+_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
+# Bold, script, full-width and circled forms of the Latin letters.
+_STYLED = regex.compile("[\U0001d400-\U0001d6a3\uff21-\uff3a\uff41-\uff5a\u24b6-\u24e9]")
+_PLAIN_LETTER = regex.compile(rf"(?!{_STYLED.pattern})\p{{L}}")
 _AS_ENGLISH = {"pcm": "en", "zxx": "en"}  # Nigerian Pidgin, which slang passes for; and no language
 _SURE, _FEW_LETTERS, _ENOUGH_CHARACTERS = 0.6, 10, 300
 _PROBE = "у меня температура и кашель"  # noqa: RUF001
@@ -39,8 +42,12 @@ class Reader:
     def can_read(self, post: str) -> bool:
         words = without_links(post)
         others = 0 if words.isascii() else len(_OTHER_LETTER.findall(words))
+        styled = [] if words.isascii() else _STYLED.findall(words)
+        if len(styled) > len(_PLAIN_LETTER.findall(words) if styled else ()):
+            return self._knows(styled[0])
         if not others and not _LATIN.search(words):
-            return not (emoji := _EMOJI.findall(words)) or any(map(self._knows, set(emoji)))
+            signs = set(_EMOJI.findall(words)) or set(words.strip())
+            return words.isascii() or any(map(self._knows, signs))
         is_other_script = others and others >= len(_LATIN.findall(words)) / 2
         if not is_other_script and (not self._languages or _ENGLISH.search(words)):
             return "en" in (self._languages or ["en"]) or self._is_multilingual

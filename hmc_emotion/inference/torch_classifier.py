@@ -12,6 +12,7 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Source
 from hmc_emotion.inference.encoder_classifier import EncoderClassifier
 from hmc_emotion.integrity import seal
+from hmc_emotion.model_folder import damaged_config
 from hmc_emotion.pretrained import (
     best_device,
     from_folder,
@@ -56,6 +57,11 @@ class TorchClassifier(EncoderClassifier):
                 f"{folder} holds a {saved_as}, which {type(model).__name__} cannot stand in for. "
                 f"In Python, give `hmc_emotion.load(…, model_class={saved_as})` as the model."
             )
+        if "hmc_emotion" in config and report["unexpected_keys"]:
+            unused = ValueError(
+                f"it leaves weights unused, such as {min(report['unexpected_keys'])}"
+            )
+            raise damaged_config(folder, unused)
         tokenizer = load_tokenizer(folder, config)
         return cls(model.to(source.device or best_device()), tokenizer, source)
 

@@ -99,6 +99,8 @@ class HealthTrainer(Trainer):
             raise UserError("Your own optimizer sets the rates. Leave out the rate factors.")
         if self.compute_loss_func and class_weights is not None:
             raise UserError("Your compute_loss_func is the whole loss. Leave out class_weights.")
+        if self.compute_loss_func:
+            _check_signature(self.compute_loss_func)
         self.model_accepts_loss_kwargs = False
         self._emotion_losses: list[Tensor] = []
         self.remove_callback(PrinterCallback if self.args.disable_tqdm else ProgressCallback)
@@ -248,6 +250,15 @@ class HealthTrainer(Trainer):
         return Destination.of(
             folder, args.hub_model_id, args.hub_private_repo is False, token, revision
         )
+
+
+def _check_signature(loss: Any) -> None:
+    try:
+        inspect.signature(getattr(loss, "forward", loss)).bind(None, None, num_items_in_batch=1)
+    except TypeError:
+        raise UserError(
+            "compute_loss_func must take (outputs, labels, num_items_in_batch)."
+        ) from None
 
 
 def _set_loss(logits: Tensor, allowed: Tensor, weights: Tensor | None, smoothing: float) -> Tensor:

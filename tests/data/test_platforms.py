@@ -401,3 +401,27 @@ def test_inspect_works_without_labels(tmp_path, tiny, cli):
     flags = pd.DataFrame({"text": ["a", "b"], "verified": [0, 1], "pinned": [0, 0]})
     for data in (flags, flags.assign(label=None), saved(tmp_path, [task("a"), task("b")])):
         assert hmc_emotion.inspect(data, encoder=tiny())["rows"] == 2
+
+
+def raw_posts(name):
+    return [each for each in CASES[name][0] if not {"limit", "delete"} & each.keys()]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_predictions_from_several_platforms_read_back_as_the_same_posts(trained, tmp_path, suffix):
+    names = ["1.1 stream", "2 stream", "Mastodon", "Reddit dump", "Bluesky search", "plain"]
+    files = [tmp_path / f"{number}.jsonl" for number in range(len(names))]
+    for file, name in zip(files, names, strict=True):
+        file.write_text("\n".join(map(json.dumps, CASES[name][0])))
+    hmc_emotion.predict(trained().output_dir, files, tmp_path / f"out.{suffix}")
+    expected = [post for name in names for post in CASES[name][1]]
+    found = posts(*tables(tmp_path / f"out.{suffix}"))
+    assert [(*post[:4], post[5]) for post in found] == [(*post[:4], post[5]) for post in expected]
+
+
+@pytest.mark.parametrize("other", ["1.1 stream", "Mastodon", "Jetstream"])
+@pytest.mark.parametrize("chunk", [1, 10**6])
+def test_one_file_of_two_platforms_is_refused(tmp_path, monkeypatch, other, chunk):
+    monkeypatch.setattr(json_records, "_CHUNK_CHARACTERS", chunk)
+    with pytest.raises(UserError, match="a file of its own"):
+        tables(saved(tmp_path, [*raw_posts(other), *raw_posts("Reddit dump")]))

@@ -87,3 +87,13 @@ def test_corpora_without_a_label_in_common_are_refused():
 def test_an_empty_list_leaves_a_label_out():
     posts = pooled("a.csv", {"News": []})
     assert posts.label_counts() == {"figurative": 80, "health": 80}
+
+
+def test_a_corpus_may_bring_one_label_and_typos_in_the_map_are_named(capsys):
+    posts = pooled(["a.csv", "b.csv"], {"b.csv": {"yes": "health", "no": []}})
+    assert set(split_posts(posts).train.frame["corpus"]) == {"a.csv", "b.csv"}
+    pooled(["a.csv", "b.csv"], {"b.csv": {"yse": "health", "no": ["news", "figurativ"]}})
+    said = capsys.readouterr().err
+    assert "'yse'" in said and "'figurativ' and 'figurative'" in said
+    with pytest.raises(UserError, match="brackets"):
+        pooled("b.csv", {"no": "news, figurative"})

@@ -151,3 +151,24 @@ def test_a_table_is_never_taken_for_its_column_names(trained):
     for container in (frame, {"text": "flu"}, [{"text": "flu"}], frame.to_numpy()):
         with pytest.raises(UserError, match="not a"):
             classifier.predict(container)
+
+
+def test_styled_letters_and_symbols_that_the_vocabulary_lacks_get_no_label(trained):
+    posts = ["𝐦𝐲 𝐟𝐥𝐮", "ｍｙ ｆｌｕ", "🇬🇧", "\u200b", "my flu is back 𝐨𝐤"]  # noqa: RUF001
+    labels = hmc_emotion.load(trained().output_dir).predict(posts)
+    assert [label is None for label in labels] == [True, True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("metrics.json", lambda text: text[:200]),
+        ("config.json", lambda text: text.replace('hidden_layers": 2', 'hidden_layers": 1')),
+        ("config.json", lambda text: text.replace('"0": "figurative"', '"0": "news"')),
+    ],
+)
+def test_a_folder_whose_files_do_not_fit_together_is_refused(trained, tmp_path, name, edit):
+    folder = shutil.copytree(trained().output_dir, tmp_path / "model")
+    (folder / name).write_text(edit((folder / name).read_text()))
+    with pytest.raises(UserError, match=name):
+        hmc_emotion.load(folder)

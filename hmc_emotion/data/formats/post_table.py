@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,12 +20,13 @@ from hmc_emotion.data.formats.cells import (
 )
 from hmc_emotion.data.formats.columns import Wanted, plain_name
 from hmc_emotion.data.formats.nested import Rows, objects, unpacked
-from hmc_emotion.data.platforms import plain
+from hmc_emotion.data.platforms import plain, several
 from hmc_emotion.data.platforms.exports import one_post_a_row, recognise
 from hmc_emotion.data.platforms.platform import PLAIN, Platform
 from hmc_emotion.errors import UserError
 from hmc_emotion.notices import count, notice
 
+_SAMPLED_RECORDS = 200
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}\.0")
 
 
@@ -60,7 +62,8 @@ class Table:
         if platform is PLAIN:
             return wanted.find(header, self.name)
         if not wanted.is_given:
-            header = [name for name in header if name not in platform.false_friends]
+            others = set(map(plain_name, platform.false_friends))
+            header = [name for name in header if plain_name(name) not in others]
         chosen = wanted.first_present(header) or (wanted.choices[0] if wanted.is_given else ())
         is_raw = len(chosen) == 1 and plain_name(chosen[0]) in platform.raw_columns
         is_empty = not wanted.is_given and not any(map(self._rows.fills, chosen))
@@ -151,6 +154,20 @@ class Table:
             return found
         return [a or b for a, b in zip(found, self.values("(repost)"), strict=True)]
 
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """Equal for tables whose rows could be read as one table."""
+        return *self.platform.shape, *self.roles["text"], *self._columns("date")
+
+    def common_columns(self) -> pd.DataFrame:
+        """The posts' fields, under names that do not depend on the platform."""
+        fields: dict[str, list[Any]] = dict.fromkeys(several.COLUMNS, [""] * len(self.frame))
+        fields |= {"text": self.texts_as_saved(), "repost": self.reposts()}
+        for role in ("id", "user", "date"):
+            with suppress(UserError):  # a column of that name that is something else
+                fields[role] = self.role_cells(role)
+        return pd.DataFrame(fields, self.frame.index, dtype=object).rename(columns=several.COLUMNS)
+
     @cached_property
     def _rows(self) -> Rows:
         return Rows(self.frame)
@@ -194,6 +211,30 @@ class Table:
 
 def platform_of(frame: pd.DataFrame, wanted: Sequence[Wanted]) -> Platform:
     return recognise(frame) if any(column.role == "text" for column in wanted) else PLAIN
+
+
+def check_one_platform(records: pd.DataFrame, posts: Table) -> None:
+    """Another platform's posts would pass for rows without a text, or for records of no post."""
+    has_text = records.index.isin(posts.frame.index[list(map(bool, posts.texts()))])
+    if has_text.all():
+        return
+    kept, rest = (_filled_sample(records[rows]) for rows in (has_text, ~has_text))
+    own, other = recognise(kept) if len(kept) else posts.platform, recognise(rest)
+    if other.shape == own.shape:  # its own likes and notices may hide the others
+        other = recognise(rest.drop(columns=kept.columns, errors="ignore"))
+    if other.shape not in (own.shape, PLAIN.shape):
+        others = Table(posts.name, one_post_a_row(rest, other)[0], {"text": ["(text)"]}, other)
+        for row in others.frame.index[list(map(bool, others.texts()))]:
+            raise UserError(
+                f"{posts.name}, row {row}: a post of {other.name}'s, among records of another "
+                "shape. Save each kind of export in a file of its own, and give all the files."
+            )
+
+
+def _filled_sample(records: pd.DataFrame) -> pd.DataFrame:
+    sample = records[:: len(records) // _SAMPLED_RECORDS + 1]
+    rows = Rows(sample)
+    return sample[[name for name in sample if rows.fills(name)]]
 
 
 def left_out_records(number: int, platform: Platform) -> str:

@@ -20,7 +20,12 @@ from hmc_emotion.data.formats.columns import Wanted, count_roles
 from hmc_emotion.data.formats.delimited import read_delimited, rough_cells
 from hmc_emotion.data.formats.files import InputFile
 from hmc_emotion.data.formats.json_records import read_json
-from hmc_emotion.data.formats.post_table import Table, left_out_records, platform_of
+from hmc_emotion.data.formats.post_table import (
+    Table,
+    check_one_platform,
+    left_out_records,
+    platform_of,
+)
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.platforms.exports import one_post_a_row
 from hmc_emotion.errors import UserError, first_line
@@ -43,11 +48,15 @@ def read_chunks(file: InputFile, options: ReadOptions, wanted: Sequence[Wanted])
         platform = first.platform if first else platform_of(frame, wanted)
         posts, left_out = one_post_a_row(frame, platform)
         others += left_out
-        if len(frame) and not len(posts):
+        if len(frame) and not len(posts) and not first:
             continue
         _check_cell_sizes(posts, file.name)
         first = first or Table(file.name, posts, {}, platform).with_roles(wanted)
-        yield replace(first, frame=posts)
+        table = replace(first, frame=posts)
+        if any(column.role == "text" and not column.is_given for column in wanted):
+            check_one_platform(frame, table)
+        if len(posts) or not len(frame):
+            yield table
         first = first.take([])  # so that its rows can go
     if first is None:
         raise UserError(f"{file.name} has {count(others, 'record')}, and none is a post.")

@@ -35,6 +35,7 @@ _NAMES = {
     12: "NZST",
     13: "NZDT",
 }
+_EXAMPLES = {"IST": "Asia/Kolkata", "AST": "America/Halifax"}
 
 
 def utc_offset(name: str, zone: ZoneInfo | None) -> str:
@@ -49,6 +50,8 @@ def utc_offset(name: str, zone: ZoneInfo | None) -> str:
     seasons = [datetime(datetime.now().year, month, 1, tzinfo=zone) for month in (1, 7)]
     if own := [each for each in seasons if each.tzname() == name]:
         return f"{own[0]:%z}"
+    if name == "BST" and f"{seasons[0]:%z}" == "+0600":  # Bangladesh, which the database leaves out
+        return "+0600"
     if len(offsets) == 1:
         return offsets[0]
     if fitting := {f"{each:%z}" for each in seasons}.intersection(offsets):
@@ -61,5 +64,5 @@ def utc_offset(name: str, zone: ZoneInfo | None) -> str:
     meaning = f"may mean {' or '.join(offsets)}" if offsets else "is unknown"
     raise UserError(
         f"the time zone {name} {meaning}. Give --timezone with the place that it is of, "
-        "such as America/Chicago."
+        f"such as {_EXAMPLES.get(name, 'America/Chicago')}."
     )

@@ -13,12 +13,13 @@ from hmc_emotion.data.platforms import (
     mastodon,
     prodigy,
     reddit,
+    several,
     twitter,
 )
 from hmc_emotion.data.platforms.platform import PLAIN, Platform, Record
 
 # The labelling tools come first, since their rows may keep the columns of a platform.
-_MODULES = (label_studio, prodigy, bluesky, mastodon, reddit, twitter, doccano)
+_MODULES = (several, label_studio, prodigy, bluesky, mastodon, reddit, twitter, doccano)
 _SAMPLED_PAGES = 20
 
 

@@ -26,6 +26,11 @@ class Platform:
     page: str = ""  # where a row lists many posts
     wrapper: str = ""  # where a row holds its one post
 
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """Equal for exports whose posts are read by the same rules."""
+        return self.name, self.wrapper, self.fields.get("date")
+
     def offers(self, role: str, rows: Rows) -> bool:
         found = self.fields.get(role, ())
         return callable(found) or rows.under(self.wrapper).has(*found)
