@@ -4,4 +4,4 @@ label_map: recipes/ready/labels.yaml
 encoder: sentence-transformers/all-MiniLM-L6-v2
 lora: true
 max_length: 128
-num_train_epochs: 3
+num_train_epochs: 2

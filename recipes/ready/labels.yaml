@@ -19,3 +19,8 @@ hmc2019:
 demo:
   health: personal
   news: discussion
+# Posts that mention no illness: all that matters is that they are not taken for reports.
+model_written_posts.tsv:
+  unrelated: [discussion, figurative]
+model_written_multilingual_posts.tsv:
+  unrelated: [discussion, figurative]
