@@ -45,6 +45,9 @@ def _no_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # as old objects, they are spared the next collection too
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 
