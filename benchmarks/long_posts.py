@@ -4,6 +4,8 @@
 forty comments of GoEmotions. The score is the macro-F1 of `personal` against the rest.
 """
 
+from functools import partial
+
 import numpy as np
 from harness import record
 from sklearn.metrics import f1_score
@@ -37,10 +39,14 @@ if __name__ == "__main__":
         "first window": lambda rows: rows[0],
         "mean": lambda rows: rows.mean(axis=0),
         "most confident": lambda rows: rows[rows.max(axis=1).argmax()],
-        "most telling": lambda rows: long_posts.most_telling(rows, background, 3, False),
     }
+    for sure in (0.5, 0.7, 0.8):
+        arguments = {"background": background, "labels": 3, "multi_label": False, "sure": sure}
+        rules[f"a report over {sure}, else the mean"] = partial(
+            long_posts.most_telling, **arguments
+        )
     table = {}
-    for size in (64, 126):
+    for size in (64, 128):
         long_posts.WINDOW_TOKENS = size
         for case, (long, true) in cases.items():
             parts = (long_posts.windows(text, tokenizer, classifier.max_length) for text in long)

@@ -7,6 +7,7 @@ import numpy as np
 from hmc_emotion.arrays import Array
 
 WINDOW_TOKENS = 128
+_SURE = 0.7  # both chosen with benchmarks/long_posts.py
 # Model-written small talk, which shows how a model answers a post that tells it nothing.
 BACKGROUND = (
     "We drove to the coast on Saturday, had lunch by the harbour and came home before dark.",
@@ -37,15 +38,20 @@ def windows(post: str, tokenizer: Any, max_length: int) -> list[str]:
     ]
 
 
-def most_telling(outputs: Array, background: Array, labels: int, multi_label: bool) -> Array:
+def most_telling(
+    outputs: Array, background: Array, labels: int, multi_label: bool, sure: float = _SURE
+) -> Array:
     """One row from those of a post's windows.
 
-    A report anywhere makes a post a report, whatever its labels are called. So the window that
-    departs most from the `background` gives the label, and an emotion counts where it is strongest.
+    A clear report anywhere makes a post a report, whatever its labels are called: they are those
+    that the `background` seldom gets. Without one, the windows are averaged, or among many some
+    would always pass for a report. An emotion counts where it is strongest.
     """
     combined: Array = outputs.max(axis=0)
     if not multi_label:
-        main = outputs[:, :labels]
-        departure = (main * np.log(main.clip(1e-9) / background[:labels].clip(1e-9))).sum(axis=1)
-        combined[:labels] = main[departure.argmax()]
+        main, usual = outputs[:, :labels], background[:labels].clip(1e-9)
+        is_unusual = usual <= max(usual.min(), 0.5 / labels)
+        clear = main[main[:, is_unusual].sum(axis=1) > sure]
+        departure = (clear * np.log(clear.clip(1e-9) / usual)).sum(axis=1)
+        combined[:labels] = clear[departure.argmax()] if len(clear) else main.mean(axis=0)
     return combined
