@@ -1,6 +1,7 @@
 """Labels that `label next` picks, beside random ones: macro-F1 of the head that `adapt` fits.
 
 Each run is a project on the pool of `few_labels.py`, labelled 16 posts at a time from the corpus.
+`reported` is the cross-validated score, and `covered` how often its interval holds the true one.
 """
 
 import shutil
@@ -15,6 +16,7 @@ from sklearn.metrics import f1_score
 
 import hmc_emotion
 from hmc_emotion.data.projects import Project
+from hmc_emotion.evaluation.scores import report
 from hmc_emotion.labelling.choosing import Chooser
 from hmc_emotion.labelling.pool import Pool, start_model
 from hmc_emotion.notices import muted
@@ -50,12 +52,24 @@ def runs_on(corpus: str, scratch: Path):
             for size in (size for size in SIZES if size <= len(order)):
                 head = pool.learner.fit(pool.vectors[order[:size]], targets[order[:size]])
                 found = np.array(names)[head.logits(vectors).argmax(axis=1)]
-                yield corpus, way, size, f1_score(test["label"], found, average="macro")
+                score, rows = f1_score(test["label"], found, average="macro"), order[:size]
+                chances = (
+                    pool.posts["chance"].to_numpy()[rows] if way != "random" else np.ones(size)
+                )
+                folds = np.where(drawn := chances > 0, drawn.cumsum() % 10, -1)
+                logits = pool.learner.cross_validated(pool.vectors[rows], targets[rows], folds)
+                own = report(
+                    targets[rows][drawn], logits[drawn].argmax(1), names, 1 / chances[drawn], True
+                )
+                low, high = own["macro_f1_interval"]
+                yield corpus, way, size, score, own["macro_f1"], low <= score <= high
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, muted():
         rows = [row for corpus in CORPORA for row in runs_on(corpus, Path(scratch))]
-    scores = pd.DataFrame(rows, columns=["corpus", "posts", "labels", "macro_f1"])
+    scores = pd.DataFrame(
+        rows, columns=["corpus", "posts", "labels", "macro_f1", "reported", "covered"]
+    )
     means = scores.groupby(["corpus", "posts", "labels"]).mean().round(4)
     record("choosing", means.reset_index().to_dict("records"))
