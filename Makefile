@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .uv/bin/uv
-# Compiled now, or where Python may not cache bytecode, each command would compile torch again.
-INSTALL := $(UV) pip install --quiet --compile-bytecode --python .venv -c constraints.txt --editable
+INSTALL := $(UV) pip install --quiet --python .venv -c constraints.txt --editable
+
+# uv compiles no bytecode, so with this set every process would compile torch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint upgrade
 
@@ -34,7 +36,7 @@ lint: install
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # Pins the latest release of each library. torch chooses its own CUDA libraries for each platform.
 upgrade: | $(UV)

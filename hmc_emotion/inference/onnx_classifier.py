@@ -40,6 +40,9 @@ class OnnxClassifier(EncoderClassifier):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        outputs = self._session.get_outputs()[0].shape[1]
+        if source and outputs != len(self.labels + self.emotion_labels):
+            raise damaged_config(source.folder, ValueError("it has another number of labels"))
 
     @classmethod
     def load(cls, source: Source, config: Mapping[str, Any]) -> Self:
@@ -48,14 +51,11 @@ class OnnxClassifier(EncoderClassifier):
             raise UserError(f"{folder} lacks {TOKENIZER[0]}. Copy it from the model's source.")
         try:
             tokenizer = Tokenizer.from_file(str(folder / TOKENIZER[0]))
-            loaded = cls(config, folder / ONNX_WEIGHTS, tokenizer, source)
+            return cls(config, folder / ONNX_WEIGHTS, tokenizer, source)
         except KeyError, UserError:
             raise
         except Exception as error:  # the errors of both libraries derive from nothing narrower
             raise UserError(f"Cannot load {folder}: {first_line(error)}") from None
-        if loaded._session.get_outputs()[0].shape[1] != len(loaded.labels + loaded.emotion_labels):
-            raise damaged_config(folder, ValueError("its labels are not the model's outputs"))
-        return loaded
 
     def save(self, folder: Path) -> None:
         graph = self._graph

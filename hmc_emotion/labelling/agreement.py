@@ -22,7 +22,8 @@ def agreement(answers: pd.DataFrame) -> dict[str, Any] | None:
     imagined = np.vstack([2 * one, one + np.roll(one, 1, axis=0)])
     prior = np.r_[np.ones(len(votes)), np.full(len(imagined), 1 / len(one))]
     weights = np.random.default_rng(0).gamma(prior, size=(BOOTSTRAP_DRAWS, len(prior)))
-    low, high = interval(_share_and_alpha(np.vstack([votes, imagined]), weights)[1])
+    draws = _share_and_alpha(np.vstack([votes, imagined]), weights)[1]
+    low, high = interval(draws[~np.isnan(draws)].clip(-1, 1))
     share, alpha = map(float, _share_and_alpha(votes, np.ones(len(votes))))
     return {
         "posts": len(votes),

@@ -79,7 +79,7 @@ def served(what, scratch):
         finally:
             server.terminate()
             said = server.communicate(timeout=30)[1]
-    assert "pills" not in said and "Traceback" not in said
+    assert "pills" not in said and "Traceback" not in said, said
     assert not list(scratch.rglob("*.csv"))
 
 

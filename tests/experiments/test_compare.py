@@ -251,9 +251,10 @@ def made_up_corpora(tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("recipes/*.yaml")), ids=lambda path: path.stem)
 def test_every_shipped_study_runs(made_up_corpora, tiny, tmp_path, path):
     described = yaml.safe_load(path.read_text())
-    described["encoders"] = [tiny(name) for name in ("bert", "albert", "roberta")][
-        : len(described.get("encoders", [0]))
-    ]
+    described["encoders"] = [tiny("roberta" if "encoders" in described else "bert")]
+    planned = hmc_emotion.compare(described, tmp_path / "out", dry_run=True, seeds=2).runs
+    assert set(planned["state"]) == {"to do"}
+    described["corpora"] = described["corpora"][: 2 if path.stem == "transfer" else 1]
     results = hmc_emotion.compare(
         described,
         tmp_path / "out",

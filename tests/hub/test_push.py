@@ -2,13 +2,13 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
 import sys
+from contextlib import chdir
 
 import datasets
 import numpy as np
 import pytest
-from support.commands import ROOT, flags, succeed
+from support.commands import flags, run_script, succeed
 from support.encoders import health_posts
 from support.hub import READ_TOKEN, TOKEN, Repository
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, TrainingArguments
@@ -266,8 +266,8 @@ def test_the_publishing_recipe_pushes_each_card_privately_and_trains_what_is_not
         (tmp_path / "cards" / method).mkdir(parents=True)
         shutil.copy(trained(method).output_dir / "run.yaml", tmp_path / "cards" / method)
     shutil.copytree(trained("baseline").output_dir, tmp_path / "runs/published/baseline")
-    recipe = [sys.executable, ROOT / "recipes/publish.py"]
-    succeed([*recipe, "--namespace", "tester", "--cards", "cards"], cwd=tmp_path)
+    with chdir(tmp_path):
+        assert run_script("recipes/publish.py", "--namespace", "tester", "--cards", "cards") == 0
     assert set(hub.repositories) == {f"tester/{method}" for method in methods}
     for method in methods:
         assert hub.repositories[f"tester/{method}"].private
@@ -279,18 +279,19 @@ def test_the_publishing_recipe_pushes_each_card_privately_and_trains_what_is_not
 
 
 def test_the_publishing_recipe_refuses_a_model_of_other_settings_and_goes_on(
-    hub, trained, tmp_path
+    hub, trained, tmp_path, capsys
 ):
     for name, method in (("changed", "multitask"), ("same", "baseline")):
         (tmp_path / "cards" / name).mkdir(parents=True)
         shutil.copy(trained(method).output_dir / "run.yaml", tmp_path / "cards" / name)
         shutil.copytree(trained("baseline").output_dir, tmp_path / "runs/published" / name)
-    recipe = [sys.executable, ROOT / "recipes/publish.py", "--namespace", "tester"]
-    done = subprocess.run([*recipe, "--cards", "cards"], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, set(hub.repositories)) == (2, {"tester/same"})
-    assert b"already holds a finished run" in done.stderr
-    assert done.stderr.endswith(b"Not published, for the reasons above: changed.\n")
-    succeed([*recipe, "--cards", "cards", "--overwrite_output_dir"], cwd=tmp_path)
+    recipe = ["recipes/publish.py", "--namespace", "tester", "--cards", tmp_path / "cards"]
+    recipe += ["--output_dir", tmp_path / "runs/published"]
+    assert (run_script(*recipe), set(hub.repositories)) == (2, {"tester/same"})
+    said = capsys.readouterr().err
+    assert "already holds a finished run" in said
+    assert said.endswith("Not published, for the reasons above: changed.\n")
+    assert run_script(*recipe, "--overwrite_output_dir") == 0
     assert "modeling_multitask.py" in hub.repositories["tester/changed"].files
 
 

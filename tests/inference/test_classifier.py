@@ -109,7 +109,7 @@ def test_evaluate_writes_the_wrong_predictions_and_refuses_unknown_labels(traine
         hmc_emotion.evaluate(trained().output_dir, frame, errors=tmp_path / "wrong.csv")["accuracy"]
         == 0.5
     )
-    wrong = pd.read_csv(tmp_path / "wrong.csv")[["text", "label", "predicted_label"]]
-    assert wrong.to_numpy().tolist() == [["doctor pills today", "news", "health"]]
+    wrong = pd.read_csv(tmp_path / "wrong.csv")[["text", "label", "given_label", "predicted_label"]]
+    assert wrong.to_numpy().tolist() == [["doctor pills today", "NEWS", "news", "health"]]
     with pytest.raises(UserError, match="row 1: unknown label 'advert'"):
         hmc_emotion.evaluate(trained().output_dir, frame.assign(label=["news", "advert"]))

@@ -10,11 +10,13 @@ from support.encoders import health_posts
 import hmc_emotion
 
 
-def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained, tmp_path):
+def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained, quick, tmp_path):
     (tmp_path / "in").mkdir()
     for part in range(3):
         health_posts(4_000, seed=part).to_parquet(tmp_path / f"in/{part}.parquet")
-    model = trained("multitask").output_dir
+    # An export, so that no worker has to import torch.
+    source, data = trained("multitask").output_dir, quick()["data"]
+    model = hmc_emotion.export(source, data, tmp_path / "model", "fp32").output_dir
     hmc_emotion.predict(model, tmp_path / "in", tmp_path / "local.parquet")
 
     words = [

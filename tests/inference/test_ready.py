@@ -7,13 +7,15 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from support.commands import COMMAND, ROOT, succeed
+from support.commands import COMMAND, ROOT, run_script, succeed
 from transformers import pipeline
 
 import hmc_emotion
 from hmc_emotion.data.intake import load_posts
+from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.repeats import repeat_keys
 from hmc_emotion.data.splits import split_posts
+from hmc_emotion.inference.held_out import load_posts_for, unseen_posts
 from hmc_emotion.inference.ready import PACKAGED
 from hmc_emotion.methods import prepare
 from hmc_emotion.model_folder import READY_MODELS
@@ -77,18 +79,20 @@ def test_a_local_folder_of_its_name_wins(trained, tmp_path, monkeypatch):
 
 def test_no_score_is_of_posts_that_it_learned_from(general, real_data, tmp_path):
     default = split_posts(load_posts("rhmd2022"))
-    assert hmc_emotion.evaluate(general, "rhmd2022")["rows"] == len(default.test)
+    scored = unseen_posts(general, load_posts_for(general, "rhmd2022", DataOptions()))
+    assert scored.texts == default.test.texts
     settings = {"data": "rhmd2022", "encoder": "general", "split_seed": 1, "output_dir": tmp_path}
     held_out = prepare("baseline", settings).splits.test
     assert len(held_out) and not held_out.among(default.train.keys).any()
 
 
-def test_the_recipe_publishes_it_first_and_has_a_dry_run(general, hub, tmp_path):
-    recipe = [sys.executable, ROOT / "recipes/publish.py", "--namespace", "tester", "--models"]
-    dry = succeed([*recipe, "flu2013-minilm-baseline", "general", "--dry_run"], cwd=tmp_path)
-    assert dry.stdout.index("model.safetensors") < dry.stdout.index("Would train flu2013")
+def test_the_recipe_publishes_it_first_and_has_a_dry_run(general, hub, tmp_path, capsys):
+    recipe = ["recipes/publish.py", "--namespace", "tester", "--output_dir", tmp_path, "--models"]
+    assert run_script(*recipe, "flu2013-minilm-baseline", "general", "--dry_run") == 0
+    listed = capsys.readouterr().out
+    assert listed.index("model.safetensors") < listed.index("Would train flu2013")
     assert not hub.repositories
-    succeed([*recipe, "general"], cwd=tmp_path)
+    assert run_script(*recipe, "general") == 0
     assert "split_hashes.json" not in hub.repositories["tester/general"].files
     assert hmc_emotion.load("tester/general").predict(POSTS.keys()) == list(POSTS.values())
 

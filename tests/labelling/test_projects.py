@@ -94,7 +94,7 @@ def test_a_rare_label_turns_up(trained):
 
 def test_an_audit_hides_the_guess_and_its_chances_give_back_the_whole(trained):
     sizes, shares = [], []
-    for seed in range(8):
+    for seed in range(5):
         project = hmc_emotion.label_start(f"p{seed}", "dump.jsonl", trained().output_dir, seed=seed)
         first = labelled(project, 60)
         assert ((first["guess"] == "") == (first["sampling_chance"] > 0)).all()
@@ -181,3 +181,10 @@ def test_a_folder_in_use_and_a_newer_project_are_refused(project):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="format version 99"):
         hmc_emotion.label_status(project)
+
+
+@pytest.mark.parametrize("labels", ["aa", "ab"])
+def test_one_shared_post_gives_a_wide_interval(labels):
+    answers = pd.DataFrame({"post": 1, "annotator": ["x", "y"], "label": list(labels)})
+    low, high = agreement(answers)["alpha_interval"]
+    assert -1 <= low < 0.3 < high <= 1

@@ -1,10 +1,12 @@
 """Running the command in a process of its own."""
 
+import runpy
 import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "hmc_emotion"]
@@ -51,3 +53,13 @@ def kill_when(words, condition, **options):
         time.sleep(0.005)
     process.kill()
     process.communicate()
+
+
+def run_script(script, *words):
+    """In this process, which has torch imported already. Returns the exit code."""
+    with mock.patch.object(sys, "argv", [script, *map(str, words)]):
+        try:
+            runpy.run_path(str(ROOT / script), run_name="__main__")
+        except SystemExit as stop:
+            return stop.code
+    return 0

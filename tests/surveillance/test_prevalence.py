@@ -52,7 +52,7 @@ def test_a_label_without_held_out_posts_does_no_harm():
 
 
 @pytest.mark.parametrize(
-    ("size", "skill", "message"), [(500, 0.1, "too weak"), (15, 1, "at least 10")]
+    ("size", "skill", "message"), [(500, 0.1, "too weak"), (15, 1, "takes 10 of each")]
 )
 def test_what_cannot_be_corrected_is_refused(size, skill, message):
     held_out = posts(np.random.default_rng(3), size, [1 / 3] * 3, CENTRES * skill)

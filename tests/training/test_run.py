@@ -4,15 +4,13 @@ from types import SimpleNamespace
 import pytest
 import torch
 from safetensors.torch import load_file
-from support.commands import COMMAND, flags, in_two_processes, kill_when
+from support.commands import COMMAND, flags, in_two_processes, kill_when, run_script
 from support.encoders import save_tiny_encoder
 
 import hmc_emotion
 from hmc_emotion import UserError
-from hmc_emotion.methods import prepare
+from hmc_emotion.methods import METHODS, prepare
 from hmc_emotion.training.callbacks import KeepBest, Progress
-
-NEURAL = ["baseline", "emotion", "intermediate", "fusion", "multitask"]
 
 
 def weights(folder):
@@ -128,8 +126,9 @@ def test_a_diverged_run_says_so_and_saves_no_model(quick, tmp_path):
     assert not (tmp_path / "model.safetensors").exists()
 
 
-@pytest.mark.parametrize("method", NEURAL)
-def test_each_recipe_in_two_accumulating_processes_equals_one_large_batch(quick, tmp_path, method):
+# These two have what the others lack: a first stage, and a second kind of rows.
+@pytest.mark.parametrize("method", ["intermediate", "multitask"])
+def test_a_recipe_in_two_accumulating_processes_equals_one_large_batch(quick, tmp_path, method):
     no_dropout = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
     encoder = save_tiny_encoder(tmp_path / "encoder", **no_dropout)
     settings = quick(
@@ -166,3 +165,10 @@ def test_each_recipe_in_two_accumulating_processes_equals_one_large_batch(quick,
     torch.testing.assert_close(
         weights(tmp_path / "two"), weights(tmp_path / "one"), atol=1e-4, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_has_a_recipe(quick, tmp_path, method):
+    words = flags(quick(method, output_dir=tmp_path, max_steps=1))
+    assert run_script(f"recipes/{method}.py", *words) == 0
+    assert hmc_emotion.load(tmp_path).record.method == method
