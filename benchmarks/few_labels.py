@@ -1,4 +1,4 @@
-"""Macro-F1 from few labels: one contender on ten random draws of each size.
+"""Macro-F1 from few labels: one contender on random draws of each size.
 
 Each corpus gives 1,000 held-out posts, none of which repeats a post of the ready models' corpora.
 Labels are drawn from the rest, less the validation part, on which `--validation` scores instead.
@@ -99,7 +99,7 @@ def main() -> None:
     table = runs.groupby(["corpus", "labels"]).agg(
         macro_f1=("macro_f1", "mean"),
         deviation=("macro_f1", "std"),
-        draws=("macro_f1", "count"),
+        draws=("macro_f1", lambda scores: scores.round(3).fillna(-1).tolist()),  # -1: refused
         seconds=("seconds", "median"),
     )
     rows = table.round(4).reset_index().to_dict("records")
