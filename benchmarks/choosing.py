@@ -16,7 +16,7 @@ from sklearn.metrics import f1_score
 
 import hmc_emotion
 from hmc_emotion.data.projects import Project
-from hmc_emotion.evaluation.scores import report
+from hmc_emotion.evaluation.scores import as_cross_validated, report
 from hmc_emotion.labelling.choosing import Chooser
 from hmc_emotion.labelling.pool import Pool, start_model
 from hmc_emotion.notices import muted
@@ -61,7 +61,7 @@ def runs_on(corpus: str, scratch: Path):
                 own = report(
                     targets[rows][drawn], logits[drawn].argmax(1), names, 1 / chances[drawn], True
                 )
-                low, high = own["macro_f1_interval"]
+                low, high = as_cross_validated(own)["macro_f1_interval"]
                 yield corpus, way, size, score, own["macro_f1"], low <= score <= high
 
 

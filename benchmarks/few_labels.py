@@ -44,15 +44,14 @@ def draw(corpus: str, labels: int, seed: int) -> pd.DataFrame:
 
 
 def setfit(labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str) -> list[str]:
-    """Its defaults, which take all pairs. Past 128 labels, its paper's 20 rounds of pairs."""
+    """Its defaults, with its paper's 20 rounds of pairs: all pairs take four times as long."""
     import datasets
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     model = SetFitModel.from_pretrained(encoder)
     with tempfile.TemporaryDirectory() as folder:
-        rounds = None if len(labelled) <= 128 else 20
         quiet = {"save_strategy": "no", "report_to": "none", "show_progress_bar": False}
-        args = TrainingArguments(folder, num_iterations=rounds, seed=seed, **quiet)
+        args = TrainingArguments(folder, num_iterations=20, seed=seed, **quiet)
         posts = datasets.Dataset.from_pandas(labelled, preserve_index=False)
         Trainer(model, args, train_dataset=posts).train()
     return list(map(str, model.predict(texts)))

@@ -8,6 +8,7 @@ import numpy as np
 from hmc_emotion.arrays import Array
 
 BOOTSTRAP_DRAWS = 2_000
+_CROSS_VALIDATION_WIDTH = 1.3  # at 1, intervals from 24 to 128 labels held 88 times in 100
 
 
 def decide(probabilities: Array, multi_label: bool) -> Array:
@@ -111,6 +112,18 @@ def report(
     if targets.ndim == 1:
         whole["confusion_matrix"] = confusion_matrix(targets, predictions, len(names)).tolist()
     return whole
+
+
+def as_cross_validated(scores: dict[str, Any]) -> dict[str, Any]:
+    """A `report` with wider intervals: folds share their training posts, and so their errors."""
+
+    def wider(entry: dict[str, Any], name: str) -> dict[str, Any]:
+        point, bounds = entry[name], np.array(entry[f"{name}_interval"])
+        widened = (point + _CROSS_VALIDATION_WIDTH * (bounds - point)).clip(0, 1)
+        return entry | {f"{name}_interval": widened.tolist()}
+
+    per_class = {label: wider(each, "f1") for label, each in scores["per_class"].items()}
+    return wider(scores, "macro_f1") | {"per_class": per_class}
 
 
 def _imagined_counts(classes: int) -> Array:

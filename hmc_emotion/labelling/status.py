@@ -7,7 +7,7 @@ import numpy as np
 
 from hmc_emotion.data.projects import SETTLED, SKIP, Project
 from hmc_emotion.data.splits import MIN_SCORED_POSTS
-from hmc_emotion.evaluation.scores import report
+from hmc_emotion.evaluation.scores import as_cross_validated, report
 from hmc_emotion.labelling.agreement import agreement, disagreements
 from hmc_emotion.labelling.pool import Pool
 from hmc_emotion.notices import count
@@ -51,7 +51,7 @@ def learning(pool: Pool) -> dict[str, Any]:
     while known >= _SMALLEST and drawn >= MIN_SCORED_POSTS:
         found = pool.learner.cross_validated(vectors, targets, folds, known)[is_drawn].argmax(1)
         names, weights = pool.project.label_names, 1 / chances[is_drawn]
-        scores = report(targets[is_drawn], found, names, weights, cautious=True)
+        scores = as_cross_validated(report(targets[is_drawn], found, names, weights, cautious=True))
         point = {"macro_f1": scores["macro_f1"], "interval": scores["macro_f1_interval"]}
         curve.insert(0, {"labels": known, **point})
         known //= 2

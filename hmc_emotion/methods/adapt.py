@@ -93,6 +93,7 @@ class Adapt(ClassicalMethod):
         from hmc_emotion.data.splits import MIN_SCORED_POSTS, fold_numbers
         from hmc_emotion.evaluation.calibration import fit_temperature, log_probabilities
         from hmc_emotion.evaluation.moments import Moments
+        from hmc_emotion.evaluation.scores import as_cross_validated
         from hmc_emotion.inference.evaluate import scores_of
 
         posts = self.splits.train
@@ -113,6 +114,6 @@ class Adapt(ClassicalMethod):
         logits = learner.cross_validated(vectors, posts.targets, folds)[is_scored]
         temperature = fit_temperature(logits, scored.targets, weights=scored.weights)
         probabilities = np.exp(log_probabilities(logits / temperature, False))
-        report = scores_of(scored, probabilities, cautious=True)
+        report = as_cross_validated(scores_of(scored, probabilities, cautious=True))
         moments = Moments.of(scored.targets, probabilities, weights=scored.weights)
         return temperature, {"validation": report, "test": report, "held_out": moments.record()}
