@@ -53,9 +53,7 @@ def runs_on(corpus: str, scratch: Path):
                 head = pool.learner.fit(pool.vectors[order[:size]], targets[order[:size]])
                 found = np.array(names)[head.logits(vectors).argmax(axis=1)]
                 score, rows = f1_score(test["label"], found, average="macro"), order[:size]
-                chances = (
-                    pool.posts["chance"].to_numpy()[rows] if way != "random" else np.ones(size)
-                )
+                chances = pool.chances[:size] if way != "random" else np.ones(size)
                 folds = np.where(drawn := chances > 0, drawn.cumsum() % 10, -1)
                 logits = pool.learner.cross_validated(pool.vectors[rows], targets[rows], folds)
                 own = report(

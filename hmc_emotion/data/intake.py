@@ -164,7 +164,10 @@ def read_parts(data: Any, options: DataOptions, wanted: Sequence[Wanted]) -> tup
     if is_project(path):
         if not len(labelled := Project(path).labelled()):
             raise UserError(f"{path} has no labels yet. Give some with `hmc-emotion serve {path}`.")
-        return Origin(path.resolve().name), [(None, Table.of(str(path), labelled, wanted))]
+        if ties := int((labelled["label"] == "").sum()):
+            notice(f"Left out {count(ties, 'post')} to settle with `label next --disagreements`.")
+        table = Table.of(str(path), labelled[labelled["label"] != ""], wanted)
+        return Origin(path.resolve().name), [(None, table)]
     if path.is_dir():
         return Origin(path.resolve().name), read_folder(path, options, wanted)
     if path.exists() or data == STANDARD_STREAM:

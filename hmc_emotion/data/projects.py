@@ -8,8 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.labels import label_key
 from hmc_emotion.errors import UserError, first_line, is_disk_full
 from hmc_emotion.storage import FORMAT_VERSION, check_format, replacing
@@ -30,6 +32,8 @@ CREATE TABLE posts (
     draw REAL,  -- its own random number: it is in the sample once its chance is over this
     chance REAL DEFAULT 0
 );
+-- Each round of drawing: every post's chance in it, and the posts that it asked a label for.
+CREATE TABLE rounds (round INTEGER PRIMARY KEY, chances BLOB, asked TEXT);
 CREATE TABLE vectors (post INTEGER PRIMARY KEY, vector BLOB, guess BLOB);
 CREATE TABLE labels (
     turn INTEGER PRIMARY KEY AUTOINCREMENT, post INTEGER, annotator TEXT, label TEXT,
@@ -111,13 +115,33 @@ class Project:
         with self._open() as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
-    def sample(self, chances: Mapping[int, float]) -> None:
-        """Take these posts into the sample. One that two rounds drew has the larger chance."""
+    def sample(self, chances: pd.Series, asked: list[int]) -> None:
+        """Add a round. `chances` is by post, and those that it lacks have its mean."""
+        every = chances.reindex(range(chances.index.max() + 2), fill_value=chances.mean())
+        every = every[:1] if chances.nunique() == 1 else every
         with self._open() as database:
+            blob = every.to_numpy("<f8").tobytes()
+            database.execute("INSERT INTO rounds VALUES (NULL, ?, ?)", (blob, json.dumps(asked)))
             database.executemany(
-                "UPDATE posts SET chance = max(chance, ?) WHERE post = ?",
-                ((chance, post) for post, chance in chances.items()),
+                "UPDATE posts SET chance = max(chance, ?) WHERE post = ? AND draw <= ?",
+                ((chance, post, chance) for post, chance in chances.items()),
             )
+
+    def _chances(self, posts: pd.DataFrame) -> Array:
+        """Of `posts`, all those with an answer: their chance of being in the labelled sample, or 0.
+
+        A round counts as far as it has been answered. Or else posts that were picked before it drew
+        them, and so have labels already, would stand in for those that are still out.
+        """
+        numbers, draws = posts.index.to_numpy(), posts["draw"].to_numpy()
+        reached, chances, is_in = np.zeros(len(posts)), np.zeros(len(posts)), draws < 0
+        for blob, listed in self.table("SELECT chances, asked FROM rounds").to_numpy():
+            own, asked = np.frombuffer(blob, "<f8").take(numbers, mode="clip"), json.loads(listed)
+            was_asked = np.isin(numbers, asked)
+            gain = (own - reached).clip(0) * was_asked.sum() / len(asked)
+            is_in |= was_asked | ((reached < draws) & (draws <= reached + gain))
+            reached, chances = np.maximum(reached, own), chances + gain
+        return np.asarray(chances * is_in)
 
     def offer(self, posts: Iterable[int], annotator: str, on_page: bool) -> None:
         with self._open() as database:
@@ -176,11 +200,10 @@ class Project:
     def labelled(self) -> pd.DataFrame:
         """As DATA."""
         posts = self.table(
-            f"SELECT post, text, id, chance AS {CHANCE} FROM posts "
-            "WHERE post IN (SELECT post FROM labels)"
+            "SELECT post, text, id, draw FROM posts WHERE post IN (SELECT post FROM labels)"
         ).set_index("post")
-        verdicts = self.verdicts()
-        return posts.loc[verdicts.index].assign(label=verdicts)
+        posts[CHANCE], verdicts = self._chances(posts) if len(posts) else 0, self.verdicts()
+        return posts.loc[verdicts.index].drop(columns="draw").assign(label=verdicts)
 
 
 def _set(database: sqlite3.Connection, settings: Mapping[str, Any]) -> None:

@@ -73,9 +73,8 @@ def export(
         check = _agreement(expected, _predictions(exported, splits.validation), splits.validation)
         notice(
             f"With {len(chosen)} of {len(layers)} layers in int8: "
-            f"{check['agreement']:.1%} of the validation "
-            f"labels agree, and macro-F1 goes from {check['source_macro_f1']:.3f} to "
-            f"{check['macro_f1']:.3f}."
+            f"{check['agreement']:.1%} of the {'training' if is_whole else 'validation'} labels "
+            f"agree, and macro-F1 changes by {check['macro_f1'] - check['source_macro_f1']:+.3f}."
         )
         if check["source_macro_f1"] - check["macro_f1"] <= MAX_F1_LOSS:
             break

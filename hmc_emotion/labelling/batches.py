@@ -84,6 +84,12 @@ def label_add(
     store = Project(project)
     rows = _read_rows(store, batches, label_column, build(ReadOptions, options))
     known = set(store.table("SELECT key FROM posts")["key"])
+    are_known = rows["post"].isin(known) & rows["key"].isin(known)
+    for place in rows["place"][are_known & (rows["post"] != rows["key"])]:
+        raise UserError(
+            f"{place}: the text is not that of its `post`, as when only some columns were sorted. "
+            "If the labels go with the texts, delete the column `post`. Nothing was added."
+        )
     rows["key"] = rows["post"].where(rows["post"].isin(known), rows["key"])
     rows = rows[rows["key"].isin(known) | (rows["label"].notna() & (rows["text"] != ""))]
     meant = rows["annotator"].map(annotator_named)
@@ -98,11 +104,19 @@ def label_add(
         notice(f"New to the project, and so not used for scores: {count(len(new), 'post')}.")
         store.add_posts(new.assign(id="", draw=NEVER_DRAWN))
     numbers = store.table("SELECT key, post FROM posts").set_index("key")["post"].to_dict()
+    earlier = store.answers().set_index(["post", "annotator"])["label"].to_dict()
+    replaced = sum(
+        earlier.get((numbers[r.key], r.by), r.label) != r.label for r in given.itertuples()
+    )
     handed_back = [(numbers[row.key], row.meant, None) for row in rows.itertuples()]
     store.record([*handed_back, *((numbers[r.key], r.by, r.label) for r in given.itertuples())])
     for name, is_spent in rows.groupby("file")["is_plain"].all().items():
         if is_spent and not str(name).lower().endswith(".xlsx"):  # a workbook may hold more
             may_replace("label next", Path(str(name)))
+    if replaced:
+        notice(f"This replaced {count(replaced, 'earlier label')} of the same annotator.")
+    if skipped := int((given["label"] == SKIP).sum()):
+        notice(f"Skipped: {count(skipped, 'post')}.")
     if blank := int(rows["label"].isna().sum()):
         notice(f"No label in {count(blank, 'row')}: those posts can be offered again.")
     return int((given["label"] != SKIP).sum())

@@ -86,13 +86,13 @@ class Chooser:
         order, already = np.argsort(keys), len(self._chosen)
         self._take(order[(self._is_free & (keys < np.inf))[order]], posts - (already - before))
         if drawn := self._chosen[already:]:
-            reach = keys[drawn].max()
+            reach = keys[drawn].max() * (1 + 1e-12)  # so that rounding leaves the last one in
+            chances = pd.Series(reach * sizes, self._posts.index)[keys < np.inf]
             # Posts beyond the last with a vector had no chance yet.
-            chances = pd.Series(reach * sizes, self._posts.index).clip(
-                upper=draws[keys < np.inf].max()
-            )
-            self._pool.project.sample(chances[keys <= reach].to_dict())
-            self._posts["chance"] = self._posts["chance"].clip(lower=chances * (keys <= reach))
+            chances = chances.clip(upper=draws[keys < np.inf].max())
+            self._pool.project.sample(chances, self._posts.index[drawn].tolist())
+            now = chances.reindex(self._posts.index, fill_value=0)
+            self._posts["chance"] = self._posts["chance"].clip(lower=now * (draws <= now))
 
     def _hardest(self) -> Array:
         """Of those where two labels are closest, some of each kind."""

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.data.labels import label_key
-from hmc_emotion.data.projects import Project
+from hmc_emotion.data.projects import CHANCE, Project
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.load import load
 from hmc_emotion.notices import progress
@@ -53,7 +53,8 @@ class Pool:
         verdicts = self.project.verdicts()
         verdicts = verdicts[(verdicts != "") & verdicts.index.isin(posts.index)]
         self.posts = posts
-        self.labelled = posts.index.get_indexer(verdicts.index)  # in the order of labelling
+        self.labelled = posts.index.get_indexer(verdicts.index)  # oldest label first
+        self.chances = self.project.labelled()[CHANCE].reindex(verdicts.index).to_numpy(float)
         self.targets = pd.Index(self.project.label_names).get_indexer(verdicts)
 
     def probabilities(self) -> Array | None:

@@ -44,13 +44,12 @@ def counts(store: Project) -> dict[str, Any]:
 def learning(pool: Pool) -> dict[str, Any]:
     """The score with all labels, their first half, and so on, on the posts drawn at random."""
     vectors, targets = pool.vectors[pool.labelled], pool.targets
-    chances = pool.posts["chance"].to_numpy()[pool.labelled]
-    is_drawn, curve = chances > 0, list[dict[str, Any]]()
+    is_drawn, curve = pool.chances > 0, list[dict[str, Any]]()
     folds = np.where(is_drawn, is_drawn.cumsum() % _FOLDS, -1)
     known, drawn = len(targets), int(is_drawn.sum())
     while known >= _SMALLEST and drawn >= MIN_SCORED_POSTS:
         found = pool.learner.cross_validated(vectors, targets, folds, known)[is_drawn].argmax(1)
-        names, weights = pool.project.label_names, 1 / chances[is_drawn]
+        names, weights = pool.project.label_names, 1 / pool.chances[is_drawn]
         scores = as_cross_validated(report(targets[is_drawn], found, names, weights, cautious=True))
         point = {"macro_f1": scores["macro_f1"], "interval": scores["macro_f1_interval"]}
         curve.insert(0, {"labels": known, **point})

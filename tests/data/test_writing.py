@@ -60,3 +60,9 @@ def test_a_folder_gets_shards_of_one_schema_and_is_never_somebody_elses(tmp_path
     assert pq.read_table(tmp_path / "out")["id"].to_pylist() == [None, None, 3, 4, 5]
     with pytest.raises(UserError, match="holds other files"):
         write_table(chunks[0], tmp_path)
+
+
+def test_gzip_output_does_not_name_its_scratch_file(tmp_path):
+    write_table(pd.DataFrame({"text": ["flu"]}), tmp_path / "out.csv.gz")
+    assert b"writing" not in (tmp_path / "out.csv.gz").read_bytes()
+    assert pd.read_csv(tmp_path / "out.csv.gz")["text"].tolist() == ["flu"]

@@ -188,3 +188,30 @@ def test_one_shared_post_gives_a_wide_interval(labels):
     answers = pd.DataFrame({"post": 1, "annotator": ["x", "y"], "label": list(labels)})
     low, high = agreement(answers)["alpha_interval"]
     assert -1 <= low < 0.3 < high <= 1
+
+
+def test_a_batch_counts_as_far_as_it_is_answered(project):
+    for _ in range(4):
+        labelled(project, 30)
+    before = Project(project).labelled()
+    audit = filled(project, 200, audit=True)
+    pd.testing.assert_frame_equal(Project(project).labelled(), before)
+
+    picked = before["text"][before["sampling_chance"] == 0]
+    shares = []
+    for part in (audit[:50], audit):
+        part.to_csv("part.csv", index=False)
+        hmc_emotion.label_add(project, "part.csv")
+        sample = Project(project).labelled().query("sampling_chance > 0")
+        shares.append(picked.isin(sample["text"]).mean())
+    assert 0 < shares[0] < shares[1] / 2
+
+
+def test_a_batch_with_only_some_columns_sorted_is_refused_and_replacing_is_told(project, capsys):
+    batch = labelled(project)
+    batch.assign(post=batch["post"].to_numpy()[::-1]).to_csv("sorted.csv", index=False)
+    with pytest.raises(UserError, match="only some columns were sorted"):
+        hmc_emotion.label_add(project, "sorted.csv")
+    batch.assign(label="skip").to_csv("skipped.csv", index=False)
+    hmc_emotion.label_add(project, "skipped.csv")
+    assert "replaced 20 earlier labels" in capsys.readouterr().err

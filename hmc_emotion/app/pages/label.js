@@ -2,7 +2,7 @@ import { $, call, make, pause, track } from "./common.js";
 
 const KEYS = "1234567890abcdefghijklmnopqrtv"; // s and u are taken
 const buttons = new Map([["s", $("skip")], ["u", $("undo")]]);
-let answered = []; // by this tab, for undoing
+let answered = JSON.parse(sessionStorage[location.pathname] ?? "[]"); // by this tab, for undoing
 let shown;
 let isBusy = false;
 
@@ -28,6 +28,7 @@ async function ask(action, values) {
   } catch (error) {
     $("error").textContent = `${action === "answer" ? "That label may not be saved. " : ""}${error.message}`;
   }
+  sessionStorage[location.pathname] = JSON.stringify(answered);
   $("undo").disabled = !answered.length;
   isBusy = false;
 }
@@ -35,7 +36,7 @@ async function ask(action, values) {
 const answer = (label) => shown && ask("answer", { post: shown, label });
 
 function showStatus(status) {
-  const counts = Object.entries(status.labels).map(([name, posts]) => `${posts} ${name}`);
+  const counts = Object.entries(status.labels).map(([name, posts]) => `${name} (${posts})`);
   $("progress").textContent = `${status.labelled} of ${status.posts.toLocaleString("en")} posts are labelled: ${counts.join(", ")}.`;
   const agreed = status.agreement;
   $("agreement").textContent = agreed
@@ -52,11 +53,14 @@ function showStatus(status) {
 
 const about = await call("about");
 $("name").textContent = about.name;
+// Labels such as 0 and 1 are their own keys.
+const areKeys = about.labels.every(({ name }) => /^\d$/.test(name));
+const keys = areKeys ? about.labels.map(({ name }) => name) : KEYS;
 for (const [place, { name, note }] of about.labels.entries()) {
-  const button = make("button", { onclick: () => answer(name) }, make("kbd", {}, KEYS[place]), name);
+  const button = make("button", { onclick: () => answer(name) }, make("kbd", {}, keys[place]), name);
   const meaning = make("textarea", { value: note, rows: 1, placeholder: "Note what it means", ariaLabel: `Meaning of ${name}` });
   meaning.onchange = () => call("explain", { label: name, note: meaning.value });
-  buttons.set(KEYS[place], button);
+  buttons.set(keys[place], button);
   $("choices").append(button, meaning);
 }
 $("skip").onclick = () => answer("skip");

@@ -37,7 +37,11 @@ def format_suffix(path: Path) -> str:
 
 def open_binary(path: Path, mode: str, compression: str | None) -> IO[bytes]:
     if compression == "gzip":
-        return cast(IO[bytes], gzip.open(path, mode))
+        packed: Any = gzip.GzipFile(
+            "", mode, fileobj=(raw := path.open(mode))
+        )  # with no scratch name
+        packed.myfileobj = raw  # so that closing it closes the file
+        return cast(IO[bytes], packed)
     if compression == "xz":
         return cast(IO[bytes], lzma.open(path, mode))
     if compression == "bzip2":
