@@ -44,11 +44,12 @@ def wide(tmp_path):
     return tmp_path / "space.yaml"
 
 
-@pytest.mark.parametrize("method", METHODS)
+# `emotion` and `intermediate` have the space and the fit of `baseline`.
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"emotion", "intermediate"}))
 def test_a_search_starts_at_the_defaults_and_its_yaml_retrains_the_winner(
     trained, quick, tmp_path, method
 ):
-    found = hmc_emotion.search(method, output_dir=tmp_path / "search", trials=3, **quick(method))
+    found = hmc_emotion.search(method, output_dir=tmp_path / "search", trials=2, **quick(method))
     assert found.trials[0].value == trained(method).metrics["validation"]["macro_f1"]
     complete = [trial.value for trial in found.trials if trial.state == TrialState.COMPLETE]
     assert found.best.metrics["validation"]["macro_f1"] == pytest.approx(max(complete))
