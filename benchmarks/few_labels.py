@@ -58,15 +58,20 @@ def setfit(labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str) ->
 
 
 def ours(
-    method: str, labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str
+    method: str, start: str, labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str
 ) -> list[str]:
-    settings = {"encoder": encoder} if method == "baseline" else {}
+    settings = {"encoder": start or encoder}
     with tempfile.TemporaryDirectory() as folder:
         model = hmc_emotion.load(hmc_emotion.train(method, labelled, folder, **settings).output_dir)
         return list(model.classes_[model.outputs(texts, every_post=True).argmax(axis=1)])
 
 
-CONTENDERS = {"setfit": setfit} | {name: partial(ours, name) for name in ("baseline", "adapt")}
+CONTENDERS = {
+    "setfit": setfit,
+    "baseline": partial(ours, "baseline", ""),
+    "baseline-from-general": partial(ours, "baseline", "general"),
+    "adapt": partial(ours, "adapt", "general"),
+}
 
 
 def one_run(args: argparse.Namespace, case: tuple[str, int, int]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from hmc_emotion.processes import join_processes, on_main_process
 from hmc_emotion.training.method import Method
 from hmc_emotion.training.run import run
 
-_ENOUGH_LABELS = 1_000
+_ENOUGH_LABELS = 500
 
 
 def train(
