@@ -16,9 +16,9 @@ from sklearn.metrics import f1_score
 
 import hmc_emotion
 from hmc_emotion.data.projects import Project
-from hmc_emotion.evaluation.scores import as_cross_validated, report
 from hmc_emotion.labelling.choosing import Chooser
 from hmc_emotion.labelling.pool import Pool, start_model
+from hmc_emotion.labelling.status import scores_on_drawn
 from hmc_emotion.notices import muted
 from hmc_emotion.training.frozen import vectors_and_logits
 
@@ -54,12 +54,8 @@ def runs_on(corpus: str, scratch: Path):
                 found = np.array(names)[head.logits(vectors).argmax(axis=1)]
                 score, rows = f1_score(test["label"], found, average="macro"), order[:size]
                 chances = pool.chances[:size] if way != "random" else np.ones(size)
-                folds = np.where(drawn := chances > 0, drawn.cumsum() % 10, -1)
-                logits = pool.learner.cross_validated(pool.vectors[rows], targets[rows], folds)
-                own = report(
-                    targets[rows][drawn], logits[drawn].argmax(1), names, 1 / chances[drawn], True
-                )
-                low, high = as_cross_validated(own)["macro_f1_interval"]
+                own = scores_on_drawn(pool, rows, targets[rows], chances, folds=10)
+                low, high = own["macro_f1_interval"]
                 yield corpus, way, size, score, own["macro_f1"], low <= score <= high
 
 

@@ -44,7 +44,7 @@ def draw(corpus: str, labels: int, seed: int) -> pd.DataFrame:
 
 
 def setfit(labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str) -> list[str]:
-    """Its defaults, with its paper's 20 rounds of pairs: all pairs take four times as long."""
+    """Its defaults, with its paper's 20 rounds of pairs: all pairs take twice the steps."""
     import datasets
     from setfit import SetFitModel, Trainer, TrainingArguments
 

@@ -50,12 +50,12 @@ class Pool:
             "USING (post) ORDER BY post"
         ).set_index("post")
         self.vectors, self.model_guesses = (_matrix(posts.pop(c)) for c in ("vector", "guess"))
-        verdicts = self.project.verdicts()
-        verdicts = verdicts[(verdicts != "") & verdicts.index.isin(posts.index)]
+        given = self.project.labelled()
+        given = given[(given["label"] != "") & given.index.isin(posts.index)]
         self.posts = posts
-        self.labelled = posts.index.get_indexer(verdicts.index)  # oldest label first
-        self.chances = self.project.labelled()[CHANCE].reindex(verdicts.index).to_numpy(float)
-        self.targets = pd.Index(self.project.label_names).get_indexer(verdicts)
+        self.labelled = posts.index.get_indexer(given.index)  # oldest label first
+        self.chances = given[CHANCE].to_numpy(float)
+        self.targets = pd.Index(self.project.label_names).get_indexer(given["label"])
 
     def probabilities(self) -> Array | None:
         """[posts, labels], unless nothing is known yet."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.projects import SETTLED, SKIP, Project
 from hmc_emotion.data.splits import MIN_SCORED_POSTS
 from hmc_emotion.evaluation.scores import as_cross_validated, report
@@ -43,18 +44,25 @@ def counts(store: Project) -> dict[str, Any]:
 
 def learning(pool: Pool) -> dict[str, Any]:
     """The score with all labels, their first half, and so on, on the posts drawn at random."""
-    vectors, targets = pool.vectors[pool.labelled], pool.targets
-    is_drawn, curve = pool.chances > 0, list[dict[str, Any]]()
-    folds = np.where(is_drawn, is_drawn.cumsum() % _FOLDS, -1)
-    known, drawn = len(targets), int(is_drawn.sum())
+    known, drawn, curve = len(pool.targets), int((pool.chances > 0).sum()), list[dict[str, Any]]()
     while known >= _SMALLEST and drawn >= MIN_SCORED_POSTS:
-        found = pool.learner.cross_validated(vectors, targets, folds, known)[is_drawn].argmax(1)
-        names, weights = pool.project.label_names, 1 / pool.chances[is_drawn]
-        scores = as_cross_validated(report(targets[is_drawn], found, names, weights, cautious=True))
+        scores = scores_on_drawn(pool, pool.labelled, pool.targets, pool.chances, _FOLDS, known)
         point = {"macro_f1": scores["macro_f1"], "interval": scores["macro_f1_interval"]}
         curve.insert(0, {"labels": known, **point})
         known //= 2
     return {"drawn_at_random": drawn, "curve": curve, "advice": _advice(curve, drawn)}
+
+
+def scores_on_drawn(
+    pool: Pool, rows: Array, targets: Array, chances: Array, folds: int, known: int | None = None
+) -> dict[str, Any]:
+    """Cross-validated over these `rows` of the pool, and scored on those with a chance."""
+    is_drawn = chances > 0
+    fold_of_post = np.where(is_drawn, is_drawn.cumsum() % folds, -1)
+    logits = pool.learner.cross_validated(pool.vectors[rows], targets, fold_of_post, known)
+    found, names = logits[is_drawn].argmax(axis=1), pool.project.label_names
+    scores = report(targets[is_drawn], found, names, 1 / chances[is_drawn], cautious=True)
+    return as_cross_validated(scores)
 
 
 def _advice(curve: list[dict[str, Any]], drawn: int) -> str:
