@@ -75,7 +75,7 @@ CONTENDERS = {
 
 
 def one_run(args: argparse.Namespace, case: tuple[str, int, int]) -> dict[str, Any]:
-    corpus, labels, seed = case
+    corpus, _, seed = case
     with muted():
         scored = parts(corpus)["validation" if args.validation else "test"]
         started, contender = time.perf_counter(), CONTENDERS[args.contender]
@@ -84,8 +84,7 @@ def one_run(args: argparse.Namespace, case: tuple[str, int, int]) -> dict[str, A
             score = f1_score(scored["label"], found, average="macro")
         except hmc_emotion.UserError:  # a label has too few posts
             score = np.nan
-    seconds = time.perf_counter() - started
-    return {"corpus": corpus, "labels": labels, "macro_f1": score, "seconds": seconds}
+    return {"macro_f1": score, "seconds": time.perf_counter() - started}
 
 
 def main() -> None:
@@ -95,19 +94,23 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--validation", action="store_true")
-    parser.add_argument("--name", help="of the record (default: few-labels-CONTENDER)")
+    parser.add_argument("--corpora", nargs="+", default=CORPORA, choices=CORPORA)
     args = parser.parse_args()
-    cases = list(product(CORPORA, args.labels, range(args.draws)))
+    name = f"few-labels-{args.contender}{'-validation' * args.validation}"
     with ProcessPoolExecutor(args.workers, get_context("spawn")) as pool:
-        runs = pd.DataFrame(pool.map(partial(one_run, args), sorted(cases, key=lambda c: -c[1])))
-    table = runs.groupby(["corpus", "labels"]).agg(
-        macro_f1=("macro_f1", "mean"),
-        deviation=("macro_f1", "std"),
-        draws=("macro_f1", lambda scores: scores.round(3).fillna(-1).tolist()),  # -1: refused
-        seconds=("seconds", "median"),
-    )
-    rows = table.round(4).reset_index().to_dict("records")
-    record(args.name or f"few-labels-{args.contender}", rows)
+        for corpus, labels in product(args.corpora, args.labels):
+            cases = [(corpus, labels, seed) for seed in range(args.draws)]
+            runs = pd.DataFrame(pool.map(partial(one_run, args), cases))
+            scores = runs["macro_f1"]
+            row = {
+                "corpus": corpus,
+                "labels": labels,
+                "macro_f1": round(scores.mean(), 4),
+                "deviation": round(scores.std(), 4) if args.draws > 1 else None,
+                "draws": scores.round(3).fillna(-1).tolist(),  # -1: refused
+                "seconds": round(runs["seconds"].median(), 1),
+            }
+            record(name, [row], replacing=("corpus", "labels"))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -91,13 +91,20 @@ def distinct_tweets(rows: int) -> Any:
     return frame.assign(text=frame["text"] + " " + frame.index.astype(str))
 
 
-def record(name: str, rows: list[dict[str, Any]]) -> None:
-    """Print the rows, and keep them in `results/` with the command and the hardware."""
+def record(name: str, rows: list[dict[str, Any]], replacing: Sequence[str] = ()) -> None:
+    """Print the rows, and keep them in `results/` with the command and the hardware.
+
+    With `replacing`, the rows kept so far stay, but for those equal to a new one in these columns.
+    """
     import pandas as pd
     import torch
 
     from hmc_emotion.run_record import public_value, versions
 
+    path = HERE / "results" / f"{name}.json"
+    if replacing and path.exists():
+        both = [*json.loads(path.read_text())["rows"], *rows]
+        rows = list({tuple(row[key] for key in replacing): row for row in both}.values())
     features, cores = torch.cpu.get_capabilities(), os.process_cpu_count()
     extensions = [
         each for each in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if features.get(each)
@@ -111,6 +118,5 @@ def record(name: str, rows: list[dict[str, Any]]) -> None:
         "versions": versions(),
         "rows": rows,
     }
-    (HERE / "results").mkdir(exist_ok=True)
-    (HERE / "results" / f"{name}.json").write_text(json.dumps(result, indent=2) + "\n")
+    path.write_text(json.dumps(result, indent=2) + "\n")
     print(pd.DataFrame(rows).to_string(index=False))
