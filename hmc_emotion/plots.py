@@ -1,7 +1,5 @@
 """Figures in one style, without pyplot's global state and with users' labels as plain text."""
 
-import base64
-import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +9,6 @@ from typing import IO
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREY = "#1f5fa8", "#d9730d", "#8a8f98"
 
 
 @contextmanager
@@ -23,7 +20,3 @@ def figure(target: Path | IO[bytes], width: float, height: float) -> Iterator[Fi
         canvas = Figure(figsize=(width, height), layout="constrained")
         yield canvas
         canvas.savefig(target, format="png", dpi=130)
-
-
-def data_uri(picture: io.BytesIO) -> str:
-    return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"

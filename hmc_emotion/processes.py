@@ -3,7 +3,8 @@
 import atexit
 import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -12,14 +13,21 @@ from accelerate.utils import broadcast_object_list
 
 from hmc_emotion.pretrained import best_device
 
+_TIMEOUT_SECONDS = 1_800  # as in `TrainingArguments`
+
 
 def process_count() -> int:
     return int(os.environ.get("WORLD_SIZE", "1"))
 
 
-def join_processes(use_cpu: bool | None) -> None:
+def join_processes(trainer: Mapping[str, Any]) -> None:
+    """`trainer` has the given fields of `TrainingArguments`, which come too late to set these."""
     if process_count() > 1:
-        PartialState(cpu=best_device(use_cpu).type == "cpu")
+        PartialState(
+            cpu=best_device(trainer.get("use_cpu")).type == "cpu",
+            backend=trainer.get("ddp_backend"),
+            timeout=timedelta(seconds=trainer.get("ddp_timeout", _TIMEOUT_SECONDS)),
+        )
         atexit.register(_leave_processes)
 
 

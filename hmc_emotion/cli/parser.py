@@ -63,6 +63,13 @@ def make_parser() -> Parser:
     predict.add_argument("model", metavar="MODEL", help=_MODEL)
     _add_input_and_output(predict)
     predict.add_argument(
+        "--conditions",
+        nargs="?",
+        const=True,
+        metavar="FILE",
+        help="add the illnesses and symptoms that each post names, from your own table if given",
+    )
+    predict.add_argument(
         "--engine", choices=["local", "ray"], help="ray: on the cluster at RAY_ADDRESS"
     )
 
@@ -91,6 +98,7 @@ def make_parser() -> Parser:
         "--dry_run", action="store_true", help="list the runs and estimate their time"
     )
     compare.add_argument("--keep_weights", action="store_true", help="keep each new run's model")
+    compare.add_argument("--refresh", action="store_true", help="do outdated runs again")
     compare.add_argument("--seeds", type=int, metavar="N", help="in place of the study's seeds")
     compare.add_argument("--trials", type=int, metavar="N", help="in place of each search's trials")
 

@@ -167,9 +167,12 @@ def plan(runs: Any) -> None:
 
 
 def comparison(results: Any) -> None:
-    from hmc_emotion.experiments.reports import detail_rows
+    from hmc_emotion.experiments.reports import detail_rows, further_rows
 
     table(detail_rows(results), text_columns=3)
+    if len(more := further_rows(results)) > 1:
+        print()
+        table(more, text_columns=3)
 
 
 def _cell(value: object) -> str:

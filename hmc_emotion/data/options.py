@@ -14,6 +14,8 @@ FILE_OPTIONS = (
     "texts",
     "calibration_data",
     "label_map",
+    "official",
+    "conditions",
 )
 
 
@@ -59,7 +61,7 @@ class ReadOptions(OutsideFiles):
     quoting: Literal["minimal", "none"] | None = option(
         None, "minimal: quotes wrap cells, as in CSV; none: quotes are text (default: detected)"
     )
-    id_column: str | None = option(None, "the column that joins posts to --metamap (default: id)")
+    id_column: str | None = option(None, "column with the posts' ids (default: id)")
     sheet: str | None = option(None, "worksheet of an xlsx file (default: the one with the posts)")
 
 

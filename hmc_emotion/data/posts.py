@@ -162,6 +162,11 @@ class Posts:
             return (probabilities >= 0.5).astype(np.int64)
         return np.asarray(self.groups[probabilities.argmax(axis=1)])
 
+    def grouped(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        """A model's probabilities for the labels of `merged`."""
+        groups = np.arange(len(self.label_names)) if self.multi_label else self.groups
+        return np.asarray(outputs[:, : len(groups)] @ np.eye(groups.max() + 1)[groups])
+
     def with_labels(self, names: Sequence[str]) -> Posts:
         """The same emotion posts, with a column for each of `names`, such as a model's labels."""
         own, given = list(map(label_key, self.label_names)), list(map(label_key, names))

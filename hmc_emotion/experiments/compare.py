@@ -14,7 +14,7 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import summary
 from hmc_emotion.experiments.planning import Planned, overview, plan
 from hmc_emotion.experiments.reports import write_reports
-from hmc_emotion.experiments.results import results_table
+from hmc_emotion.experiments.results import probabilities, results_table
 from hmc_emotion.experiments.run_records import (
     RECORDS,
     Record,
@@ -42,6 +42,7 @@ class Comparison:
     output_dir: Path
     runs: pd.DataFrame  # each run's state, and the estimated minutes of those to do
     results: pd.DataFrame  # as in report.csv
+    probabilities: pd.DataFrame  # of each run, for each of its test posts
 
 
 def compare(
@@ -51,6 +52,7 @@ def compare(
     keep_weights: bool = False,
     seeds: int | None = None,
     trials: int | None = None,
+    refresh: bool = False,
     **overrides: Any,
 ) -> Comparison:
     """Run the study's missing runs, and write `report.md`, `.csv`, `.tex` and `.html`.
@@ -61,6 +63,7 @@ def compare(
         keep_weights: Keep each new run's model under `output_dir/models`.
         seeds: A number of seeds, in place of the study's.
         trials: The trials of each search, in place of the study's.
+        refresh: Do again the runs that an earlier release trained in another way.
         overrides: Settings of `train`, for every run.
     """
     if process_count() > 1:
@@ -68,9 +71,9 @@ def compare(
     folder, described = Path(output_dir), read_study(study, seeds)
     check_own_folder(folder, RECORDS)
     home = Path() if isinstance(study, Mapping) else Path(study).parent
-    runs = plan(cells(described, home, overrides, trials), read_records(folder))
+    runs = plan(cells(described, home, overrides, trials), read_records(folder), refresh)
     if dry_run:
-        return Comparison(folder, overview(runs), results_table(described, runs))
+        return Comparison(folder, overview(runs), results_table(described, runs), probabilities(runs))
 
     with exclusive(folder / ".lock", folder):
         (folder / RECORDS).touch()
@@ -90,18 +93,24 @@ def compare(
         if caveat := _caveat(runs):
             notice(caveat)
         write_reports(described, results, caveat, folder)
-    return Comparison(folder, overview(runs), results)
+    return Comparison(folder, overview(runs), results, probabilities(runs))
 
 
 def _caveat(runs: Sequence[Planned]) -> str:
     sources = {run.cell.corpus: run.job.posts.origin.corpus for run in runs if run.job}
     samples = ", ".join(name for name, source in sources.items() if source and source.bundled)
-    return samples and f"The posts of {samples} are made up, so their scores are no results."
+    caveats = [f"The posts of {samples} are made up, so their scores are no results."] * bool(samples)
+    if any(run.is_outdated for run in runs):
+        caveats.append(
+            "Outdated runs were trained in another way, by an earlier release; --refresh does "
+            "them again."
+        )
+    return " ".join(caveats)
 
 
 def _carry_out(run: Planned, job: Method, folder: Path, keep_weights: bool) -> Record:
     cell, started = run.cell, time.monotonic()
-    record = {"place": run.place, "key": run.key, "request": cell.request}
+    record = {"place": run.place, "key": run.key, "request": cell.request, "training": job.version}
     name = re.sub(r"[^\w.]+", "-", f"{cell.corpus} {run.encoder.split('/')[-1]} {cell.name}")
     name = f"{name[:150].strip('.-')}-{cell.seed}-{str(run.key)[:6]}"
     # Trackers write where the checkpoints are, and their logs must outlast the run.
@@ -116,7 +125,7 @@ def _carry_out(run: Planned, job: Method, folder: Path, keep_weights: bool) -> R
     job, fitted, seconds = trained.job, trained.fitted, time.monotonic() - started
     test = job.splits.test
     outputs = fitted.classifier.outputs(test.texts, every_post=True)
-    predictions, test = test.decide(outputs), test.merged()
+    predictions, outputs, test = test.decide(outputs), test.grouped(outputs), test.merged()
     scores = {
         "validation": {"macro_f1": fitted.validation_macro_f1},
         "test": {"rows": len(test), **summary(test.targets, predictions, len(test.label_names))},
@@ -135,7 +144,7 @@ def _carry_out(run: Planned, job: Method, folder: Path, keep_weights: bool) -> R
         "seconds": round(seconds, 1),
         "facts": fitted.facts,
         "versions": versions(),
-        "test_predictions": pack_predictions(test, predictions),
+        "test_predictions": pack_predictions(test, predictions, outputs),
     }
 
 

@@ -32,8 +32,13 @@ class Planned:
     @property
     def state(self) -> str:
         if self.record:
-            return "done" if "test" in self.record else "diverged"
+            return "diverged" if "test" not in self.record else "outdated" if self.is_outdated else "done"
         return "to do" if self.job else "missing"
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its record is of an earlier way of training."""
+        return bool(self.job and self.record and self.record.get("training", 1) < self.job.version)
 
     @property
     def encoder(self) -> str:
@@ -54,8 +59,11 @@ class Planned:
         }
 
 
-def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
-    """Prepare every run now, so that a mistake in the last does not wait for hours to show."""
+def plan(cells: Iterable[Cell], records: Sequence[Record], refresh: bool = False) -> list[Planned]:
+    """Prepare every run now, so that a mistake in the last does not wait for hours to show.
+
+    Outdated runs are done again with `refresh`, or if they would stand beside current ones.
+    """
     shelf = Shelf()
     missing: dict[str, None] = {}
     by_key, by_request = (
@@ -66,7 +74,7 @@ def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
         run = planned[id(cell)] = Planned(cell, tuned_by=planned.get(id(cell.tuned_by)))
         try:
             _prepare(run, shelf)
-            run.record = by_key.get(run.key)
+            run.record = by_key.get(run.key) or _with_earlier_defaults(run, by_request)
         except MissingCorpusError as error:
             missing[str(error)] = None
             run.record = by_request.get(cell.request)  # from a machine that had the corpus
@@ -82,7 +90,20 @@ def plan(cells: Iterable[Cell], records: Sequence[Record]) -> list[Planned]:
             f"Settings or data have changed for {count(len(changed), 'recorded run')}, "
             "now to do again."
         )
+    outdated = [run for run in runs if run.is_outdated]
+    is_mixed = any(run.job and run.job.version > 1 and not run.is_outdated for run in runs)
+    if outdated and (refresh or is_mixed):
+        notice(f"Training has changed since {count(len(outdated), 'recorded run')}, now to do again.")
+        for run in outdated:
+            run.record = None
     return runs
+
+
+def _with_earlier_defaults(run: Planned, by_request: dict[str, Record]) -> Record | None:
+    """The record of the same request and data, from before the method's defaults changed."""
+    record = by_request.get(run.cell.request, {})
+    is_same = run.job and record.get("fingerprints") == run.job.fingerprints
+    return record if run.job and is_same and record.get("training", 1) < run.job.version else None
 
 
 def _prepare(run: Planned, shelf: Shelf) -> None:

@@ -1,6 +1,5 @@
 """A study's results as Markdown, CSV, LaTeX and one HTML page."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from hmc_emotion.data.formats.writing import write_table
+from hmc_emotion.experiments.report_page import report_page, verdicts
 from hmc_emotion.experiments.results import baseline_of
 from hmc_emotion.experiments.studies import Study
-from hmc_emotion.markup import html_page, latex_text, markdown_text
-from hmc_emotion.plots import BLUE, GREY, data_uri, figure
+from hmc_emotion.markup import latex_text, markdown_text
 from hmc_emotion.storage import write_text
 
 Rows = list[list[str]]
@@ -21,6 +20,10 @@ _SPLITS = {
     "redrawn": "The whole split is redrawn for each seed.",
     "folds": "Each seed tests one fold of a cross-validation.",
 }
+_FURTHER = (
+    "From each run's stored answers. Pooled: one macro-F1 over all posts of all folds. Ensemble: "
+    "the macro-F1 of the seeds' mean probabilities. A lower log loss is better."
+)
 
 
 def write_reports(study: Study, results: pd.DataFrame, caveat: str, folder: Path) -> None:
@@ -38,18 +41,17 @@ def write_reports(study: Study, results: pd.DataFrame, caveat: str, folder: Path
             detail_rows(results),
         ),
     ]
+    if len(more := further_rows(results)) > 1:
+        tables.append((_FURTHER, more))
     write_table(results, folder / "report.csv")
-    markdown = [f"# {markdown_text(study.title)}\n", *(_markdown(*table) for table in tables)]
+    markdown = [f"# {markdown_text(study.title)}\n"]
+    for name, sentences in verdicts(study, results).items():
+        markdown += [markdown_text(f"{name}: {' '.join(sentences)}") + "\n"] * bool(sentences)
+    markdown += [_markdown(*table) for table in tables]
     write_text(folder / "report.md", "\n".join(markdown))
     latex = ["% Needs \\usepackage{booktabs}.\n", *(_latex(*table) for table in tables)]
     write_text(folder / "report.tex", "\n".join(latex))
-    scored = results.dropna(subset="mean").groupby(["corpus", "study_encoder"], sort=False)
-    several = results["study_encoder"].nunique() > 1
-    plots = {
-        f"{corpus}, {encoder}" if several else corpus: _plot(rows)
-        for (corpus, encoder), rows in scored
-    }
-    page = html_page("experiments/report.html.jinja", title=study.title, tables=tables, plots=plots)
+    page = report_page(study, results, tables)
     write_text(folder / "report.html", page)
 
 
@@ -67,9 +69,9 @@ def summary_rows(results: pd.DataFrame) -> Rows:
 def detail_rows(results: pd.DataFrame) -> Rows:
     rows = [
         [
+            "Method",
             "Corpus",
             "Encoder",
-            "Method",
             "Seeds",
             "Test size",
             "Macro-F1",
@@ -92,8 +94,28 @@ def detail_rows(results: pd.DataFrame) -> Rows:
         sizes = [str(row.seeds), f"{row.test_posts:,.0f}" if row.seeds else ""]
         interval = f"{100 * row.mean_low:.2f} to {100 * row.mean_high:.2f}" if row.seeds else ""
         score = [_score(row), interval]
-        rows.append([row.corpus, _short(row.encoder), row.method, *sizes, *score, *comparison])
+        rows.append([row.method, row.corpus, _short(row.encoder), *sizes, *score, *comparison])
     return rows
+
+
+def further_rows(results: pd.DataFrame) -> Rows:
+    """Only the columns that some method has."""
+    rows = results.dropna(subset=["pooled", "log_loss"], how="all")
+    shown = rows[["pooled", "pooled_low", "pooled_high", "ensemble"]].map(
+        lambda score: f"{100 * score:.2f}", na_action="ignore"
+    ).astype(str)
+    table = pd.DataFrame(
+        {
+            "Method": rows["method"],
+            "Corpus": rows["corpus"],
+            "Encoder": rows["encoder"].map(_short),
+            "Pooled": shown["pooled"],
+            "95% interval": shown["pooled_low"] + " to " + shown["pooled_high"],
+            "Ensemble": shown["ensemble"],
+            "Log loss": rows["log_loss"].map("{:.3f}".format, na_action="ignore"),
+        }
+    ).dropna(axis=1, how="all")
+    return [list(table), *table.astype(object).fillna("").to_numpy().tolist()]
 
 
 def _short(encoder: object) -> str:
@@ -104,7 +126,8 @@ def _score(row: Any) -> str:
     if not row.seeds:
         return str(row.state)
     spread = "" if pd.isna(row.sd) else f" ± {100 * row.sd:.2f}"
-    return f"{100 * row.mean:.2f}{spread}" + ("" if row.state == "done" else f" (some {row.state})")
+    note = {"done": "", "outdated": " (outdated)"}.get(row.state, f" (some {row.state})")
+    return f"{100 * row.mean:.2f}{spread}{note}"
 
 
 def _p_value(plain: float, corrected: float) -> str:
@@ -133,19 +156,3 @@ def _latex(caption: str, rows: Sequence[Sequence[str]]) -> str:
         *(r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""),
     ]
     return "\n".join(parts).replace("±", r"$\pm$")
-
-
-def _plot(rows: pd.DataFrame) -> str:
-    picture, places = io.BytesIO(), range(len(rows))
-    with figure(picture, 9, 1 + 0.36 * len(rows)) as canvas:
-        scores, differences = canvas.subplots(1, 2, sharey=True)
-        scores.errorbar(
-            100 * rows["mean"], places, xerr=100 * rows["sd"].fillna(0), fmt="o", color=BLUE
-        )
-        scores.set_yticks(places, rows["method"])
-        scores.set(xlabel="Macro-F1, mean ± standard deviation", ylim=(len(rows) - 0.5, -0.5))
-        differences.axvline(0, color=GREY, linewidth=1)
-        differences.hlines(places, 100 * rows["low"], 100 * rows["high"], color=BLUE)
-        differences.scatter(100 * rows["difference"], places, color=BLUE)
-        differences.set(xlabel="Difference from the baseline, 95% interval")
-    return data_uri(picture)

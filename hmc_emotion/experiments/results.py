@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hmc_emotion.evaluation.scores import decide, macro_f1, summary
 from hmc_emotion.evaluation.significance import holm, mean_interval, paired_bootstrap, t_test
 from hmc_emotion.experiments.planning import Planned
-from hmc_emotion.experiments.run_records import Record, aligned_outcomes
+from hmc_emotion.experiments.run_records import Record, Tested, aligned_outcomes, unpack_predictions
 from hmc_emotion.experiments.studies import Study
 
 COLUMNS = (
@@ -16,6 +17,7 @@ COLUMNS = (
     *("mean_low", "mean_high"),
     *("difference", "low", "high", "p_bootstrap", "p_bootstrap_holm", "p_t_test", "p_t_test_holm"),
     *("validation_mean", "accuracy", "seconds", "study_encoder"),
+    *("pooled", "pooled_low", "pooled_high", "log_loss", "ensemble"),
 )
 
 
@@ -33,6 +35,9 @@ def results_table(study: Study, runs: Sequence[Planned]) -> pd.DataFrame:
         scored, states = _scored(group), {run.state for run in group} - {"done"}
         row = group[0].place | {"study_encoder": encoder, "seeds": len(scored)}
         row |= {"state": min(states, default="done"), **_means(list(scored.values()))}
+        row |= _from_probabilities(list(map(unpack_predictions, scored.values())))
+        if study.splits == "folds" and len(scored) == len(group):
+            row |= _pooled(list(scored.values()))
         if name != baseline_of(study):
             row |= _against(scored, _scored(groups.get((corpus, encoder, baseline_of(study)), [])))
         rows.append(row)
@@ -43,7 +48,7 @@ def results_table(study: Study, runs: Sequence[Planned]) -> pd.DataFrame:
 
 
 def _scored(group: Sequence[Planned]) -> dict[int, Record]:
-    return {run.cell.seed: run.record for run in group if run.record and run.state == "done"}
+    return {run.cell.seed: run.record for run in group if run.record and "test" in run.record}
 
 
 def _scores(records: Sequence[Record]) -> list[float]:
@@ -64,6 +69,41 @@ def _means(records: Sequence[Record]) -> dict[str, Any]:
         "accuracy": np.mean([record["test"].get("accuracy", np.nan) for record in records]),
         "seconds": np.mean([record["seconds"] for record in records]),
     }
+
+
+def _pooled(folds: Sequence[Record]) -> dict[str, Any]:
+    """One score over all posts, each by the model that did not learn from it."""
+    outcomes = aligned_outcomes(folds).any(axis=1, keepdims=True)
+    low, high = mean_interval(outcomes)
+    return {"pooled": macro_f1(outcomes.sum(axis=(0, 1))), "pooled_low": low, "pooled_high": high}
+
+
+def _from_probabilities(runs: Sequence[Tested]) -> dict[str, Any]:
+    """The log loss and, where the runs share their test posts, the score of their mean."""
+    kept = [run.probabilities for run in runs if run.probabilities is not None]
+    if not runs or len(kept) < len(runs):
+        return {}
+    first, losses = runs[0], []
+    for run, each in zip(runs, kept, strict=True):
+        is_multi = run.targets.ndim == 2
+        right = abs(1 - run.targets - each) if is_multi else each[range(len(each)), run.targets]
+        losses.append(-np.log(right.clip(1e-7)).mean())
+    found = {"log_loss": np.mean(losses)}
+    if len(runs) > 1 and all(np.array_equal(run.positions, first.positions) for run in runs):
+        together = decide(np.mean(kept, axis=0), first.targets.ndim == 2)
+        found["ensemble"] = summary(first.targets, together, first.labels)["macro_f1"]
+    return found
+
+
+def probabilities(runs: Sequence[Planned]) -> pd.DataFrame:
+    """A row for each run and test post, with `p_0`, `p_1` and so on in the order of the labels."""
+    parts = [pd.DataFrame()]
+    for run in runs:
+        tested = unpack_predictions(run.record) if run.record and "test" in run.record else None
+        if tested and tested.probabilities is not None:
+            posts = pd.DataFrame(run.place | {"post": tested.positions, "label": tested.targets.tolist()})
+            parts.append(posts.join(pd.DataFrame(tested.probabilities).add_prefix("p_")))
+    return pd.concat(parts, ignore_index=True)
 
 
 def _against(scored: dict[int, Record], baseline: dict[int, Record]) -> dict[str, Any]:

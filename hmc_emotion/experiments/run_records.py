@@ -6,7 +6,7 @@ import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,13 +51,22 @@ def append_record(folder: Path, record: Record) -> None:
         os.fsync(file.fileno())
 
 
-def pack_predictions(test: Posts, predictions: Array) -> dict[str, Any]:
-    """Each test post's position in the data, true label and predicted label, for paired tests."""
-    steps = np.diff(test.frame.index.to_numpy(), prepend=0).astype("<i4")
+class Tested(NamedTuple):
+    """A run's test posts."""
+
+    positions: Array  # in the data
+    targets: Array
+    predictions: Array
+    labels: int
+    probabilities: Array | None  # the records of 0.2.0 and before have none
+
+
+def pack_predictions(test: Posts, predictions: Array, probabilities: Array) -> dict[str, Any]:
     arrays = {
-        "position_steps": steps,
+        "position_steps": np.diff(test.frame.index.to_numpy(), prepend=0).astype("<i4"),
         "targets": test.targets.astype("u1"),
         "predictions": predictions.astype("u1"),
+        "probabilities": probabilities.astype("<f2"),
     }
     packed = {
         name: base64.b64encode(zlib.compress(each.tobytes(), 9)).decode()
@@ -66,20 +75,25 @@ def pack_predictions(test: Posts, predictions: Array) -> dict[str, Any]:
     return {"labels": len(test.label_names), "multi_label": test.multi_label, **packed}
 
 
-def aligned_outcomes(records: Sequence[Record]) -> Array:
-    """[posts, runs, 3, classes] over all posts that any of the runs tested."""
-    runs = [_unpack(record["test_predictions"]) for record in records]
-    posts = np.unique(np.concatenate([positions for positions, _ in runs]))
-    aligned = np.zeros((len(posts), len(runs), *runs[0][1].shape[1:]), dtype=bool)
-    for run, (positions, per_post) in enumerate(runs):
-        aligned[np.searchsorted(posts, positions), run] = per_post
-    return aligned
+def unpack_predictions(record: Record) -> Tested:
+    packed, labels = record["test_predictions"], record["test_predictions"]["labels"]
 
-
-def _unpack(packed: dict[str, Any]) -> tuple[Array, Array]:
     def array(name: str, dtype: str) -> Array:
         return np.frombuffer(zlib.decompress(base64.b64decode(packed[name])), dtype)
 
-    shape = (-1, packed["labels"]) if packed["multi_label"] else (-1,)
+    shape = (-1, labels) if packed["multi_label"] else (-1,)
     targets, predictions = (array(name, "u1").reshape(shape) for name in ("targets", "predictions"))
-    return array("position_steps", "<i4").cumsum(), outcomes(targets, predictions, packed["labels"])
+    kept = "probabilities" in packed
+    probabilities = array("probabilities", "<f2").reshape(-1, labels).astype(float) if kept else None
+    return Tested(array("position_steps", "<i4").cumsum(), targets, predictions, labels, probabilities)
+
+
+def aligned_outcomes(records: Sequence[Record]) -> Array:
+    """[posts, runs, 3, classes] over all posts that any of the runs tested."""
+    runs = list(map(unpack_predictions, records))
+    posts = np.unique(np.concatenate([run.positions for run in runs]))
+    aligned = np.zeros((len(posts), len(runs), 3, runs[0].labels), dtype=bool)
+    for place, run in enumerate(runs):
+        per_post = outcomes(run.targets, run.predictions, run.labels)
+        aligned[np.searchsorted(posts, run.positions), place] = per_post
+    return aligned

@@ -9,7 +9,8 @@ import optuna
 from matplotlib.ticker import MaxNLocator
 from optuna.trial import FrozenTrial, TrialState
 
-from hmc_emotion.plots import BLUE, GREY, ORANGE, figure
+from hmc_emotion.charts import BLUE, GREY, ORANGE
+from hmc_emotion.plots import figure
 
 
 def draw_history(trials: Sequence[FrozenTrial], path: Path) -> None:

@@ -33,7 +33,7 @@ def train(
             and `compute_loss_func`, as the Trainer takes them; a `model` of your own, or its class.
     """
     settings = read_settings(method, {"data": data, "output_dir": output_dir, **values}, config)
-    join_processes(settings.trainer.get("use_cpu"))
+    join_processes(settings.trainer)
     on_main_process(lambda: check_free(settings.folder, settings.overwrite_output_dir))
     job = find_method(method)(settings)
     rows = ", ".join(

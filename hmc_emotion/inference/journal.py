@@ -21,7 +21,6 @@ class Journal:
     def __init__(self, path: Path, width: int) -> None:
         self._path, self._width = path, width
         path.touch()
-        os.truncate(path, len(self) * self._row_bytes)  # a kill or a full disk may have cut a row
 
     @property
     def _row_bytes(self) -> int:
@@ -32,12 +31,14 @@ class Journal:
 
     def append(self, rows: Array) -> None:
         with self._path.open("ab") as file:
+            file.truncate(len(self) * self._row_bytes)  # a kill or a full disk may have cut a row
             file.write(rows.astype(_CELL).tobytes())
             file.flush()
             os.fsync(file.fileno())
 
     def read(self, start: int, rows: int) -> Array:
-        cells = np.fromfile(self._path, _CELL, rows * self._width, offset=start * self._row_bytes)
+        size = min(rows, len(self) - start) * self._width
+        cells = np.fromfile(self._path, _CELL, size, offset=start * self._row_bytes)
         return cells.reshape(-1, self._width)
 
     def empty_rows(self) -> int:

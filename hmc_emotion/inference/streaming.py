@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from itertools import batched, islice
 
 import numpy as np
@@ -18,6 +19,28 @@ _REMEMBERED_POSTS = 50_000
 _SLOW_SECONDS = 2 * 3600
 
 
+class Labelling(AbstractContextManager["Labelling"]):
+    """A progress bar that says, once, how a job of hours could be faster."""
+
+    def __init__(self, classifier: Classifier, total: int, done: int = 0) -> None:
+        self._advice, self._total = classifier.speed_advice, total
+        self._started, self._done_before, self.done = time.monotonic(), done, done
+        self._bar = progress("Labelling", total, "post", done)
+        if done:
+            notice(f"Resuming after {count(done, 'row')}.")
+
+    def advance(self, posts: int) -> None:
+        self._bar.update(posts)
+        self.done += posts
+        pace = (time.monotonic() - self._started) / (self.done - self._done_before)
+        if (seconds := pace * (self._total - self.done)) > _SLOW_SECONDS and self._advice:
+            notice(f"About {seconds / 3600:.0f} hours to go. {self._advice}")
+            self._advice = ""
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+
 def fill_journal(
     journal: Journal,
     classifier: Classifier,
@@ -27,25 +50,19 @@ def fill_journal(
     watch: Callable[[int, int], None] | None = None,
 ) -> None:
     """Append the outputs of the first `total` texts, less those that the journal has."""
-    done, started, advised = len(journal), time.monotonic(), False
-    if done:
-        notice(f"Resuming after {count(done, 'row')}.")
+    done = len(journal)
     if engine == "ray":
         from hmc_emotion.inference.ray_engine import outputs_on_ray
 
         blocks = outputs_on_ray(classifier, islice(texts, done, total))
     else:
         blocks = outputs_in_blocks(classifier, islice(texts, done, total))
-    with progress("Labelling", total, "post", done) as bar:
+    with Labelling(classifier, total, done) as labelling:
         for block in blocks:
             journal.append(block)
-            bar.update(len(block))
+            labelling.advance(len(block))
             if watch:
                 watch(len(journal), total)
-            seconds = (time.monotonic() - started) / (len(journal) - done) * (total - len(journal))
-            if seconds > _SLOW_SECONDS and not advised:
-                advised = True
-                notice(f"About {seconds / 3600:.0f} hours to go. {classifier.speed_advice}")
 
 
 def outputs_with_progress(

@@ -1,5 +1,6 @@
 """The method `adapt`."""
 
+import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,22 +15,26 @@ from hmc_emotion.training.neural import TokenOptions
 if TYPE_CHECKING:
     from hmc_emotion.arrays import Array
     from hmc_emotion.data.splits import Splits
-    from hmc_emotion.training.linear_head import Learner
+    from hmc_emotion.inference.torch_classifier import TorchClassifier
 
-_FOLDS = 10
+_LABELS_TO_FINE_TUNE = 50
 
 
 @dataclass(frozen=True, kw_only=True)
 class AdaptOptions(ClassicalOptions, TokenOptions):
+    fine_tune: bool | None = option(
+        None, f"adapt: train the upper layers too (default: from {_LABELS_TO_FINE_TUNE} labels)"
+    )
     hold_out: bool = option(
         False, "adapt: score on validation and test sets, as others do, not by cross-validation"
     )
 
 
 class Adapt(ClassicalMethod):
-    """a new head on a ready model's frozen encoder, which needs few labels"""
+    """a ready model with a new head, adapted to few labels"""
 
     options: AdaptOptions
+    version = 2
 
     def make_splits(self) -> Splits:
         from hmc_emotion.data.splits import Splits, check_two_labels
@@ -51,6 +56,8 @@ class Adapt(ClassicalMethod):
         if self.encoder.is_decoder:
             raise UserError(f"adapt needs an encoder, and {name} is a decoder. Use baseline.")
         self.settle(encoder=name, max_length=self.encoder.max_length(self.options.max_length))
+        if self.options.fine_tune is None:
+            self.settle(fine_tune=len(self.splits.train) >= _LABELS_TO_FINE_TUNE)
 
     def fit(self, folder: Path) -> Fitted:
         from transformers import set_seed
@@ -58,7 +65,7 @@ class Adapt(ClassicalMethod):
         from hmc_emotion.inference.torch_classifier import TorchClassifier
         from hmc_emotion.model_folder import stamp, task_config
         from hmc_emotion.pretrained import best_device
-        from hmc_emotion.training.frozen import put_head, vectors_and_logits
+        from hmc_emotion.training.frozen import vectors_and_logits
         from hmc_emotion.training.hardware import describe
         from hmc_emotion.training.heads import divide_logits, last_layer
         from hmc_emotion.training.linear_head import Learner
@@ -66,27 +73,60 @@ class Adapt(ClassicalMethod):
         posts, options = self.splits.train, self.options
         set_seed(self.trainer["seed"])
         task = task_config(posts.label_names, False) | {"hmc_emotion": stamp(self.name)}
-        model = self.encoder.with_new_head(None, **task).to(best_device())
-        tokens = self.shelf.tokens(self.encoder, options.masking, options.max_length or 0)
-        classifier = TorchClassifier(model, tokens.tokenizer)
-        vectors = vectors_and_logits(classifier, posts.texts)[0]
-        learner = Learner(
+        self._start = self.encoder.with_new_head(None, **task).to(best_device())
+        self._tokens = self.shelf.tokens(self.encoder, options.masking, options.max_length or 0)
+        untrained = TorchClassifier(self._start, self._tokens.tokenizer)
+        self._vectors = vectors_and_logits(untrained, posts.texts)[0]
+        self._learner = Learner(
             len(posts.label_names), options.regularization, bool(options.class_weights)
         )
-        put_head(model, learner.fit(vectors, posts.targets))
+        classifier = self._learn(posts.targets >= 0)
 
-        temperature, scores = self._cross_validate(learner, vectors)
-        divide_logits(last_layer(model), temperature)
+        validation = self.splits.validation
+        temperature, scores = self._cross_validate()
+        divide_logits(last_layer(classifier.model), temperature)
         facts = {"temperature": temperature, "hardware": describe(best_device()), "processes": 1}
-        if len(validation := self.splits.validation):
+        if len(validation):
             from hmc_emotion.inference.evaluate import macro_f1_of
 
             outputs = classifier.outputs(validation.texts, every_post=True)
             return Fitted(classifier, macro_f1_of(validation, outputs), facts)
         score = scores["test"]["macro_f1"] if scores else 0.0
-        return Fitted(classifier, score, facts | {"cross_validated": _FOLDS}, scores=scores)
+        return Fitted(classifier, score, facts | {"cross_validated": self._folds}, scores=scores)
 
-    def _cross_validate(self, learner: Learner, vectors: Array) -> tuple[float, dict[str, Any]]:
+    def seconds(self) -> float:
+        return super().seconds() * (100 if self.options.fine_tune else 1)
+
+    @property
+    def _folds(self) -> int:
+        return 4 if self.options.fine_tune else 10
+
+    def _learn(self, rows: Array) -> TorchClassifier:
+        """The head comes first, so that a new one's errors do not undo what the encoder knows."""
+        from hmc_emotion.inference.torch_classifier import TorchClassifier
+        from hmc_emotion.training.frozen import put_head
+        from hmc_emotion.training.top_layers import tune_upper_half
+
+        model, posts = copy.deepcopy(self._start), self.splits.train.take(rows)
+        put_head(model, self._learner.fit(self._vectors[rows], posts.targets))
+        if self.options.fine_tune:
+            tune_upper_half(model, self._tokens, posts, self._learner.balanced, self.trainer["seed"])
+        return TorchClassifier(model, self._tokens.tokenizer)
+
+    def _held_out_logits(self, folds: Array) -> Array:
+        import numpy as np
+
+        posts = self.splits.train
+        if not self.options.fine_tune:
+            return self._learner.cross_validated(self._vectors, posts.targets, folds)
+        logits = np.full((len(posts), len(posts.label_names)), np.nan)
+        for fold in np.unique(folds[folds >= 0]):
+            notice(f"Cross-validation: fold {fold + 1} of {self._folds}.")
+            texts = posts.take(folds == fold).texts
+            logits[folds == fold] = self._learn(folds != fold).logits(texts)
+        return logits
+
+    def _cross_validate(self) -> tuple[float, dict[str, Any]]:
         """The temperature and the scores, from the posts that may stand for all others."""
         import numpy as np
 
@@ -110,8 +150,8 @@ class Adapt(ClassicalMethod):
                 f"there are {len(scored)}. In a project, draw some with `label next --audit`."
             )
             return 1.0, {}
-        folds = fold_numbers(posts, _FOLDS, self.settings.split_seed)
-        logits = learner.cross_validated(vectors, posts.targets, folds)[is_scored]
+        folds = fold_numbers(posts, self._folds, self.settings.split_seed)
+        logits = self._held_out_logits(folds)[is_scored]
         temperature = fit_temperature(logits, scored.targets, weights=scored.weights)
         probabilities = np.exp(log_probabilities(logits / temperature, False))
         report = as_cross_validated(scores_of(scored, probabilities, cautious=True))

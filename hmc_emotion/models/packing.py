@@ -1,5 +1,7 @@
 """A batch as one row of real tokens, and attention that stays within each post."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,9 @@ from torch.nn import functional
 
 # Posts attend together, padded to the longest, while they are at least this share of its length.
 _SIMILAR_LENGTH = 0.8
+_GPU_LENGTH_STEP = 16
+# For a length, what is added to the scores of attention: [1, heads or 1, length, length].
+Bias = Callable[[int], Tensor]
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
@@ -42,14 +47,15 @@ class Packing:
         self._batch_order = order.argsort().to(device)
 
         self.groups, slots, filled = [], [], []
-        for rows in _runs_of_similar(lengths.tolist()):
-            length = int(lengths[rows.start])
-            is_real = real[rows, :length]
+        for rows, length in attention_groups(lengths.tolist(), device):
+            places = torch.arange(length)
+            is_real = places < lengths[rows, None]
             mask = None if is_real.all() else is_real[:, None, None, :].to(device)
             self.groups.append(Group(len(is_real), length, mask))
             # Any token can fill a padding slot, as the mask hides it.
-            slots.append(((starts[rows, None] + columns[:length]) * is_real).flatten())
+            slots.append(((starts[rows, None] + places) * is_real).flatten())
             filled.append(is_real.flatten())
+        self._bias = cache(lambda bias, length: bias and bias(length))  # layers share it
         self._slots = torch.cat(slots).to(device)
         self._real_slots = torch.cat(filled).nonzero().flatten().to(device)
 
@@ -66,7 +72,9 @@ class Packing:
         padded = tokens.new_zeros(self.shape.numel(), tokens.shape[-1])
         return padded.index_copy(0, self._sources, tokens).view(*self.shape, -1)
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+    def attend(
+        self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float, bias: Bias | None
+    ) -> Tensor:
         """`query` has a row for every token, or only for the first of each post."""
         first_only = len(query) < len(key)
         if first_only:
@@ -76,8 +84,8 @@ class Packing:
         else:
             queries = self._by_group(query)
         outputs = [
-            attention(asking, keys, values, group.real, heads, rate).flatten(0, 1)
-            for group, asking, keys, values in zip(
+            _attention(*parts, heads, rate, group.real, self._bias(bias, group.length))
+            for group, *parts in zip(
                 self.groups, queries, self._by_group(key), self._by_group(value), strict=True
             )
         ]
@@ -102,11 +110,14 @@ class EqualLengths:
     def as_batch(self, tokens: Tensor, first_only: bool) -> Tensor:
         return tokens
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float) -> Tensor:
+    def attend(
+        self, query: Tensor, key: Tensor, value: Tensor, heads: int, rate: float, bias: Bias | None
+    ) -> Tensor:
         """As ONNX Runtime's fused operator. It has a value only in an exported graph."""
+        added = [None, None, bias(key.shape[1])[:, :, : query.shape[1]]] if bias else []
         return torch.onnx.ops.symbolic(
             "com.microsoft::MultiHeadAttention",
-            (query, key, value),
+            (query, key, value, *added),
             {"num_heads": heads},
             dtype=query.dtype,
             shape=query.shape,
@@ -114,28 +125,46 @@ class EqualLengths:
         )
 
 
-def attention(
-    query: Tensor, key: Tensor, value: Tensor, real: Tensor | None, heads: int, rate: float = 0.0
+Layout = Packing | EqualLengths
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    heads: int,
+    rate: float,
+    real: Tensor | None,
+    bias: Tensor | None,
 ) -> Tensor:
-    """Multi-head attention over [posts, tokens, width], where `real` marks the keys that count."""
+    """From [posts, tokens, width] to a row for each query. `real` marks the keys that count."""
     query, key, value = (
         part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value)
     )
+    added = None if real is None else torch.where(real, 0.0, -torch.inf)
+    if bias is not None:
+        added = bias[:, :, : query.shape[2]] + (0 if added is None else added)
     if rate and query.device.type == "cpu":  # the fused CPU kernel has no dropout
         # In float32: bfloat16 products compile a kernel for each new shape, which costs more.
         with torch.autocast("cpu", enabled=False):
             scores = (query.float() * query.shape[-1] ** -0.5) @ key.float().transpose(-1, -2)
-            if real is not None:
-                scores = scores.add_(torch.where(real, 0.0, -torch.inf))
+            scores = scores if added is None else scores.add_(added)
             mixed = (dropout(scores.softmax(dim=-1), rate) @ value.float()).to(value.dtype)
     else:
-        mixed = functional.scaled_dot_product_attention(query, key, value, real, rate)
-    return mixed.transpose(1, 2).flatten(2)
+        added = None if added is None else added.to(query.dtype)
+        mixed = functional.scaled_dot_product_attention(query, key, value, added, rate)
+    return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
 
-def _runs_of_similar(falling_lengths: list[int]) -> list[slice]:
+def attention_groups(falling_lengths: list[int], device: torch.device) -> list[tuple[slice, int]]:
+    """The posts that attend together, and the length that they are padded to."""
+    if device.type != "cpu":
+        # A GPU's time goes on each call and on each new shape, not on padding. torch's
+        # variable-length attention would do, but it has neither dropout nor a bias.
+        return [(slice(None), -(-falling_lengths[0] // _GPU_LENGTH_STEP) * _GPU_LENGTH_STEP)]
     starts = [0]
     for row, length in enumerate(falling_lengths):
         if length + 4 < _SIMILAR_LENGTH * falling_lengths[starts[-1]]:
             starts.append(row)
-    return list(map(slice, starts, [*starts[1:], len(falling_lengths)], strict=True))
+    ends = [*starts[1:], len(falling_lengths)]
+    return [(slice(a, b), falling_lengths[a]) for a, b in zip(starts, ends, strict=True)]

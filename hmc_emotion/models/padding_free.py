@@ -10,10 +10,9 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from .blocks import ARCHITECTURES, Block
-from .packing import EqualLengths, Packing, dropout
+from .anatomy import ARCHITECTURES
+from .packing import EqualLengths, Layout, Packing
 
-Layout = Packing | EqualLengths
 Forwards = dict[Any, Callable[..., Any]]  # what each module runs in place of its own
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")
 
@@ -29,6 +28,8 @@ def supported_encoders(model: nn.Module) -> list[Any]:
         for module in modules
         if type(module).__name__ in ARCHITECTURES
         and not getattr(module.config, "is_decoder", False)
+        # Apple's GPUs keep a graph for each shape, and each packed batch has a new one.
+        and module.device.type != "mps"
     ]
 
 
@@ -70,7 +71,8 @@ def is_known_classifier(model: Any) -> bool:
 
 
 def _encoder_forwards(model: Any, forward: Callable[..., Any]) -> Forwards:
-    first_only = is_known_classifier(model) and getattr(model.config, "pooling", None) != "mean"
+    poolings = (getattr(model.config, name, None) for name in ("pooling", "classifier_pooling"))
+    first_only = is_known_classifier(model) and "mean" not in poolings
     return {encoder: partial(forward, encoder, first_only) for encoder in supported_encoders(model)}
 
 
@@ -113,38 +115,36 @@ def _packed_forward(
     ):
         return stock()
     packing = Packing(mask)
-    positions = packing.pack(_position_ids(encoder.embeddings, input_ids))
-    hidden = encoder.embeddings(packing.pack(input_ids)[None], position_ids=positions[None])[0]
-    return _encode(encoder, hidden, packing, first_only)
+    positions = packing.pack(_position_ids(encoder, input_ids))
+    hidden = _embed(encoder, packing.pack(input_ids)[None], positions[None])[0]
+    return _encode(encoder, hidden, positions, packing, first_only)
 
 
 def _unpadded_forward(encoder: Any, first_only: bool, input_ids: Tensor, *_: Any, **__: Any) -> Any:
-    return _encode(encoder, encoder.embeddings(input_ids), EqualLengths(), first_only)
+    positions = torch.arange(input_ids.shape[1])[None]
+    return _encode(encoder, encoder.embeddings(input_ids), positions, EqualLengths(), first_only)
 
 
-def _position_ids(embeddings: Any, input_ids: Tensor) -> Any:
-    if hasattr(embeddings, "create_position_ids_from_input_ids"):  # RoBERTa counts from 2
-        return embeddings.create_position_ids_from_input_ids(input_ids, embeddings.padding_idx)
+def _position_ids(encoder: Any, input_ids: Tensor) -> Any:
+    if hasattr(encoder.embeddings, "create_position_ids_from_inputs_embeds"):  # RoBERTa, MPNet
+        padding = encoder.embeddings.padding_idx
+        return (input_ids != padding).cumsum(dim=1) * (input_ids != padding) + padding
     return torch.arange(input_ids.shape[1], device=input_ids.device)
 
 
-def _encode(encoder: Any, hidden: Any, layout: Layout, first_only: bool) -> Any:
-    anatomy = ARCHITECTURES[type(encoder).__name__](encoder)
+def _embed(encoder: Any, input_ids: Tensor, positions: Tensor) -> Any:
+    if hasattr(encoder, "rotary_emb"):  # its positions enter in each block
+        return encoder.embeddings(input_ids)
+    return encoder.embeddings(input_ids, position_ids=positions)
+
+
+def _encode(encoder: Any, hidden: Any, positions: Tensor, layout: Layout, first_only: bool) -> Any:
+    anatomy = ARCHITECTURES[type(encoder).__name__](encoder, positions)
     if anatomy.projection:
         hidden = anatomy.projection(hidden)
-    for depth, block in enumerate(anatomy.blocks, start=1):
-        rows = layout.first(hidden) if first_only and depth == len(anatomy.blocks) else hidden
-        hidden = _run_block(block, rows, hidden, layout, encoder.training)
-    hidden = layout.as_batch(hidden, first_only)
+    for block in anatomy.blocks:
+        is_last = block is anatomy.blocks[-1]
+        hidden = block.run(hidden, layout, first_only and is_last, encoder.training)
+    hidden = layout.as_batch(anatomy.last_norm(hidden) if anatomy.last_norm else hidden, first_only)
     pooled: Any = anatomy.pooler(hidden) if anatomy.pooler else None
     return BaseModelOutputWithPooling(last_hidden_state=hidden, pooler_output=pooled)
-
-
-def _run_block(block: Block, rows: Tensor, hidden: Tensor, layout: Layout, training: bool) -> Any:
-    """The block's output for `rows`, which attend to all of `hidden`."""
-    query, key, value = block.query(rows), block.key(hidden), block.value(hidden)
-    mixed = layout.attend(query, key, value, block.heads, block.attention_dropout * training)
-    change = dropout(block.attention_out(mixed), block.attention_out_dropout * training)
-    rows = block.attention_norm(rows + change)
-    change = block.contract(block.activation(block.expand(rows)))
-    return block.output_norm(rows + dropout(change, block.output_dropout * training))

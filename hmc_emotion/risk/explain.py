@@ -15,7 +15,8 @@ from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.load import load
 from hmc_emotion.options import convert
 from hmc_emotion.outputs import writing
-from hmc_emotion.plots import BLUE, figure
+from hmc_emotion.charts import BLUE
+from hmc_emotion.plots import figure
 from hmc_emotion.storage import replacing
 
 _WORDS_SHOWN = 5

@@ -1,88 +1,92 @@
 """A trend as one HTML page. It is made from sums, and holds no post."""
 
-import io
-from collections.abc import Mapping, Sequence
-from typing import Any
+import base64
+import tempfile
+from pathlib import Path
 
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
-from hmc_emotion.markup import html_page
-from hmc_emotion.plots import BLUE, GREY, ORANGE, data_uri, figure
-from hmc_emotion.surveillance.options import TrendOptions
+from hmc_emotion.charts import page_with_charts
+from hmc_emotion.data.formats.writing import write_table
+from hmc_emotion.surveillance import trend_charts
+from hmc_emotion.surveillance.curve import MIN_EMOTION_POSTS, Curve
+from hmc_emotion.surveillance.findings import SERIES, Findings, left_out_sentences, percent
 
-EMOTION = "emotion_"
-_GROUPS_SHOWN = 12
-_TICKS = 7
-_DAYS = {"day": 1, "week": 7, "month": 30}
+_ROWS_IN_PAGE = 50_000  # of the CSV; a longer one is linked to
 
 
-def trend_page(
-    details: pd.DataFrame,
-    labels: Sequence[str],
-    options: TrendOptions,
-    calibration_posts: int,
-    left_out: Mapping[str, int],
-) -> str:
-    groups = details.groupby("group")
-    largest = groups["posts"].sum().nlargest(_GROUPS_SHOWN).index
-    return html_page(
+def trend_page(curve: Curve, said: Findings) -> str:
+    options, calibration = curve.options, curve.calibration
+    rows, largest = pd.concat(said.shown.values()), next(iter(said.shown.values()))
+    key, top = trend_charts.key_of(rows), trend_charts.top_of(rows, "high")
+    look = (200, ()) if options.by else (380, key)
+    official = []
+    if curve.official is not None and said.correlations["correlation"].notna().any():
+        official = [trend_charts.leads(said.correlations, said.noun)]
+    if curve.official is not None and curve.official.index.isin(largest["number"]).any():
+        official.insert(0, trend_charts.beside_official(largest, curve.official))
+    everyone = largest.assign(posts=curve.totals["posts"].reindex(largest["number"]).to_numpy())
+    which = "all posts that name each condition and are" if curve.by_condition else "posts"
+    return page_with_charts(
         "surveillance/trend.html.jinja",
-        title=f"Share of posts labelled {' or '.join(labels)}, by {options.every}",
+        title=f"Share of {which} labelled {said.label}, by {said.noun}",
         options=options,
-        posts=int(details["posts"].sum()),
-        calibration_posts=calibration_posts,
-        left_out={why: rows for why, rows in left_out.items() if rows},
-        impossible=int(details["is_impossible"].eq(True).sum()),
-        groups_not_shown=len(groups) - len(largest),
-        sections=[_section(name, groups.get_group(name), options.every) for name in largest],
+        said=said,
+        calibration=calibration,
+        labels_to_halve=3 * (curve.overall.labels if curve.overall else calibration.correction.posts),
+        left_out=left_out_sentences(curve.counts.left_out),
+        margins={
+            part: 100 * (rows[f"{part}_high"] - rows[f"{part}_low"]).median() / 2
+            for part in ("sample_size", "error_rates")
+        },
+        key=key,
+        together=trend_charts.together(said.shown),
+        curves={name: trend_charts.one_curve(each, top, *look) for name, each in said.shown.items()},
+        official=official,
+        emotions=trend_charts.emotions(_all_groups(said.rows)),
+        emotion_posts=MIN_EMOTION_POSTS,
+        volume=trend_charts.volume(everyone),
+        rows=_table(rows, options.by, said.noun),
+        correlations=_correlation_table(said.correlations),
+        csv=_csv_link(curve.table),
     )
 
 
-def _section(name: str, rows: pd.DataFrame, every: str) -> dict[str, Any]:
-    margins = {
-        part: 100 * (rows[f"{part}_high"] - rows[f"{part}_low"]).median() / 2
-        for part in ("sample_size", "error_rates")
-    }
-    return {"name": name, "picture": _plot(rows, every), "rows": rows.to_dict("records"), **margins}
+def _all_groups(rows: pd.DataFrame) -> pd.DataFrame:
+    """The groups' emotions, each weighted by its people with the label."""
+    felt, labelled = rows.filter(regex="^emotion_"), rows["uncorrected_share"] * rows["people"]
+    weights = felt.notna().mul(labelled, axis=0).groupby(rows["period"]).sum()
+    return (felt.mul(labelled, axis=0).groupby(rows["period"]).sum() / weights).reset_index()
 
 
-def _plot(rows: pd.DataFrame, every: str) -> str:
-    picture, starts = io.BytesIO(), pd.to_datetime(rows["period"])
-    emotions = [name for name in rows.columns if name.startswith(EMOTION)]
-    heights = [3, 2, 1.2, *[2] * bool(emotions)]
-    # Bars, not a shape between points: a period between two gaps must show too.
-    width = pd.Timedelta(days=_DAYS[every])
-    days, ticks = starts + width / 2, starts[:: -(-len(starts) // _TICKS)]
+def _table(rows: pd.DataFrame, by: str | None, noun: str) -> list[list[str]]:
+    header = [f"{noun.title()}{' from' * (noun != 'day')}", *[by or ""] * bool(by), "Posts", "Share"]
+    table = [[*header, "95% interval", "Expected", "Notes"]]
+    for row in rows.itertuples():
+        notes = {"alert": row.alert, "incomplete": row.incomplete, "no share fits": row.is_impossible}
+        figures = ["no posts", "", ""]
+        if pd.notna(row.share):
+            expected = percent(row.expected_share) if pd.notna(row.expected_share) else ""
+            figures = [percent(row.share), f"{percent(row.low)} to {percent(row.high)}", expected]
+        place = [row.period, *[row.group] * bool(by), f"{row.posts:,}"]
+        table.append([*place, *figures, ", ".join(note for note in notes if notes[note])])
+    return table
 
-    def band(axes: Any, prefix: str, **style: Any) -> None:
-        low, high = rows[f"{prefix}low"], rows[f"{prefix}high"]
-        axes.bar(days, high - low, width, low, linewidth=0, **style)
 
-    with figure(picture, 10, sum(heights) + 0.5) as canvas:
-        panels = canvas.subplots(len(heights), sharex=True, height_ratios=heights)
-        curve, parts, volume = panels[:3]
-        band(curve, "", color=BLUE, alpha=0.2, label="95% interval")
-        curve.plot(days, rows["share"], ".-", color=BLUE, label="corrected share")
-        curve.plot(days, rows["uncorrected_share"], ".:", color=GREY, label="uncorrected share")
-        band(parts, "error_rates_", color=ORANGE, alpha=0.3, label="from the\nerror rates")
-        low, high = rows["sample_size_low"], rows["sample_size_high"]
-        parts.vlines(days, low, high, color=BLUE, label="from the\nsample size")
-        volume.bar(days, rows["posts"], 0.8 * width, color=GREY)
-        for name in emotions:
-            panels[3].plot(days, rows[name], ".-", label=name.removeprefix(EMOTION))
-        titles = [
-            "Share",
-            "The interval's two parts",
-            "Posts",
-            "Emotions of the posts that got the label",
+def _correlation_table(found: pd.DataFrame) -> list[list[str]]:
+    table = [["Lead", *map(str.capitalize, SERIES.values())]]
+    for lead, rows in found.groupby("lead") if len(found) else ():
+        cells = [
+            f"{row.correlation:.2f} ({row.low:.2f} to {row.high:.2f})" if pd.notna(row.low) else ""
+            for row in rows.itertuples()
         ]
-        for axes, title in zip(panels, titles, strict=False):
-            axes.set_title(title, loc="left", fontsize=11)
-            axes.set_ylim(bottom=0)
-            axes.set_xticks(ticks, ticks.dt.strftime("%Y-%m-%d"))
-            axes.tick_params(labelbottom=True, labelsize=9)
-            if axes is not volume:
-                axes.yaxis.set_major_formatter(PercentFormatter(1))
-                axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    return data_uri(picture)
+        table += [[str(lead), *cells]] * any(cells)
+    return table
+
+
+def _csv_link(table: pd.DataFrame) -> str:
+    if len(table) > _ROWS_IN_PAGE:
+        return "trend.csv"
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(table, path := Path(folder, "trend.csv"))
+        return f"data:text/csv;base64,{base64.b64encode(path.read_bytes()).decode()}"

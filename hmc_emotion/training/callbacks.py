@@ -97,8 +97,13 @@ class KeepBest(TrainerCallback):
         rank = [metrics[name] if args.greater_is_better else -metrics[name], -metrics["eval_loss"]]
         if self.enabled and rank > self.rank:
             self.rank, self.weights = rank, {}  # let go of the old copy first
-            current = kwargs["model"].state_dict()
-            self.weights = {key: value.to("cpu", copy=True) for key, value in current.items()}
+            model = kwargs["model"]
+            frozen = {name for name, each in model.named_parameters() if not each.requires_grad}
+            self.weights = {
+                name: value.to("cpu", copy=True)
+                for name, value in model.state_dict().items()
+                if name not in frozen
+            }
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if torch.distributed.is_initialized():
@@ -110,7 +115,7 @@ class KeepBest(TrainerCallback):
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self.weights:
-            kwargs["model"].load_state_dict(self.weights)
+            kwargs["model"].load_state_dict(self.weights, strict=False)
         self.weights = {}
 
 

@@ -14,6 +14,7 @@ from hmc_emotion.inference.torch_classifier import TorchClassifier
 from hmc_emotion.model_folder import ADAPTER, stamp, task_config
 from hmc_emotion.models.padding_free import supported_encoders
 from hmc_emotion.notices import notice
+from hmc_emotion.pretrained import best_device
 from hmc_emotion.processes import on_main_process
 from hmc_emotion.training import hardware
 from hmc_emotion.training.batches import Collator
@@ -22,6 +23,7 @@ from hmc_emotion.training.defaults import training_arguments
 from hmc_emotion.training.heads import divide_logits, last_layer, start_at_base_rates
 from hmc_emotion.training.method import Fitted
 from hmc_emotion.training.neural import NeuralMethod
+from hmc_emotion.training.rates import freeze_lowest
 from hmc_emotion.training.trackers import Trackers
 from hmc_emotion.training.trainer import DivergedError, HealthTrainer, compute_metrics
 
@@ -38,11 +40,14 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
     model = job.build_model(**task, hmc_emotion=stamp(job.name))
     if train.multi_label:
         start_at_base_rates(last_layer(model), train)
+    if options.frozen_layers is not None:
+        freeze_lowest(model, options.frozen_layers)
     adapter = None
     if options.lora:
         from hmc_emotion.training.lora import Adapter  # peft is slow to import
 
         adapter = Adapter(model, options.lora_rank)
+    model.to(best_device(job.trainer.get("use_cpu")))
     args = training_arguments(job.trainer, folder, bool(supported_encoders(model)))
     model.to(args.device)
 
@@ -59,7 +64,7 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
             "data_collator": Collator(tokenizer),
             "processing_class": tokenizer,
             "compute_metrics": partial(compute_metrics, groups=validation.groups),
-            "class_weights": _class_weights(train) if options.class_weights else None,
+            "class_weights": class_weights(train) if options.class_weights else None,
             "head_rate_factor": options.head_rate_factor,
             "layer_rate_decay": options.layer_rate_decay,
             "callbacks": [keep_best, *job.callbacks, SaveEachEpoch()],
@@ -95,7 +100,7 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
     return Fitted(classifier, score, facts, trackers.finish, extras)
 
 
-def _class_weights(posts: Posts) -> torch.Tensor:
+def class_weights(posts: Posts) -> torch.Tensor:
     counts = np.maximum(list(posts.label_counts().values()), 1)
     weights = (
         (len(posts) - counts) / counts if posts.multi_label else len(posts) / len(counts) / counts

@@ -30,12 +30,14 @@ def describe(device: torch.device) -> str:
     return device.type
 
 
-def training_seconds(config: Any, tokens: float, trainer: Mapping[str, Any]) -> float:
-    weights = 12 * config.num_hidden_layers * config.hidden_size**2
+def training_seconds(config: Any, tokens: float, options: Any, trainer: Mapping[str, Any]) -> float:
+    # A layer takes one pass forward and, if it learns, one back and one for its weights' gradients.
+    learning = config.num_hidden_layers - (options.frozen_layers or 0)
+    passes = config.num_hidden_layers + learning * (1 if options.lora else 2)
     device = best_device(trainer.get("use_cpu"))
     dtype = torch.bfloat16 if trainer.get("bf16", has_fast_bf16(device)) else torch.float32
     speed = _operations_per_second(device, dtype) * _EFFICIENCY[dtype]
-    return float(6 * weights * tokens / speed)
+    return float(2 * 12 * config.hidden_size**2 * passes * tokens / speed)
 
 
 @cache

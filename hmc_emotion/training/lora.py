@@ -23,7 +23,9 @@ class Adapter:
         layers = {
             name: layer
             for name, layer in model.named_modules()
-            if isinstance(layer, nn.Linear | Conv1D) and name.partition(".")[0] in encoders
+            if isinstance(layer, nn.Linear | Conv1D)
+            and name.partition(".")[0] in encoders
+            and layer.weight.requires_grad
         }
         self._heads = {
             name: head

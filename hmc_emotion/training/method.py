@@ -53,6 +53,9 @@ class Method(ABC):
     options_class: ClassVar[type[Options]] = Options
     citation: ClassVar[str | None] = None
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    # Raised when the same settings come to train another model, so that a study's records of
+    # earlier training do not pass for current ones.
+    version: ClassVar[int] = 1
     reads: ClassVar[tuple[str, ...]] = ()  # the flags for reading data that only it uses
 
     def __init_subclass__(cls) -> None:

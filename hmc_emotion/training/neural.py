@@ -51,6 +51,9 @@ class NeuralOptions(TokenOptions):
     layer_rate_decay: Annotated[float, Gt(0), Le(1)] = option(
         1.0, "each layer of the encoder learns this many times as fast as the one above"
     )
+    frozen_layers: Annotated[int, Ge(0)] | None = option(
+        None, "the embeddings and so many of the lowest layers do not learn, which is faster"
+    )
     lora: bool = option(False, "train a small adapter, not the encoder's own weights")
     lora_rank: Annotated[int, Ge(1), Le(256)] = option(16, "the adapter's rank")
 
@@ -59,6 +62,7 @@ class NeuralMethod(Method):
     """an encoder with a softmax head"""
 
     options: NeuralOptions
+    version = 2
     epochs: ClassVar[int] = 3  # unless the data is too small for that
     takes_own_model: ClassVar[bool] = True
 
@@ -78,11 +82,20 @@ class NeuralMethod(Method):
         if self.settings.preset == "paper" and corpus and corpus.paper_batch_size:
             self.trainer[_BATCH] = self.settings.given.get(_BATCH, corpus.paper_batch_size)
         width, given = self.encoder.config.hidden_size, self.settings.given
+        self._check_frozen_layers()
         if self.options.lora:  # an adapter starts from nothing, as a head does
             self.trainer["learning_rate"] = given.get("learning_rate", min(1e-3, 0.384 / width))
             self.settle(head_rate_factor=given.get("head_rate_factor", 3.0))
         self.trainer = schedule(self.trainer, len(self.training_texts()), width, self.epochs)
         training_arguments(self.trainer, ".", padding_free=True)  # refuses what cannot work
+
+    def _check_frozen_layers(self) -> None:
+        frozen, layers = self.options.frozen_layers, self.encoder.config.num_hidden_layers
+        if frozen is not None and frozen >= layers:
+            raise UserError(
+                f"{self.encoder.name} has {layers} layers, so --frozen_layers can be up to "
+                f"{layers - 1}. To train a head alone, use the method adapt."
+            )
 
     def fit(self, folder: Path) -> Fitted:
         from hmc_emotion.training.fine_tuning import fine_tune
@@ -127,7 +140,8 @@ class NeuralMethod(Method):
         posts = max(0, steps) * self.trainer[_BATCH] or self.trainer["num_train_epochs"] * len(
             texts
         )
-        return training_seconds(self.encoder.config, posts * self.mean_tokens(texts), self.trainer)
+        tokens = posts * self.mean_tokens(texts)
+        return training_seconds(self.encoder.config, tokens, self.options, self.trainer)
 
     def mean_tokens(self, texts: Collection[str]) -> float:
         lengths = (min(len(text) / _CHARACTERS_PER_TOKEN + 2, self.max_length) for text in texts)

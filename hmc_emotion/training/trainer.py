@@ -3,6 +3,7 @@
 import copy
 import inspect
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from hmc_emotion.pretrained import save_pretrained
 from hmc_emotion.processes import on_main_process
 from hmc_emotion.training.batches import EpochSampler, with_emotion_rows
 from hmc_emotion.training.callbacks import Progress, SeedEachStep
+from hmc_emotion.training.pieces import in_pieces
 from hmc_emotion.training.rates import rate_factors, scale_rates
 
 _RICHER_LABELS = ("soft_labels", "allowed_labels")
@@ -91,6 +93,10 @@ class HealthTrainer(Trainer):
             args.push_to_hub = False
         given = inspect.signature(Trainer).bind(model, args, *stock, **named).arguments
         super().__init__(**{"compute_metrics": compute_metrics, **given})
+        # With several GPUs in one process, the stock Trainer multiplies the batch, drops bf16 and
+        # averages the losses of unlike halves. `accelerate launch` uses them and does none of that.
+        self.args._n_gpu = min(self.args.n_gpu, 1)
+        self._train_batch_size = self.args.train_batch_size
         if not hasattr(self.model, "save_pretrained"):
             raise UserError("HealthTrainer needs a PreTrainedModel. For others, use the stock one.")
         self.class_weights, self.emotion_dataset = class_weights, emotion_dataset
@@ -141,6 +147,17 @@ class HealthTrainer(Trainer):
                 )
         return batches, labels
 
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
+        """A batch that would not fit in memory is learned in pieces, whose gradients add up."""
+        step = partial(super().training_step, model, num_items_in_batch=num_items_in_batch)
+        # Somebody's own loss or model may compare the posts of a batch with one another.
+        if self.compute_loss_func or not is_known_classifier(self.model):
+            return step(inputs)
+        *earlier, last = in_pieces(inputs, self.model, self.emotion_dataset is not None)
+        with self.accelerator.no_sync(model) if earlier else nullcontext():
+            loss = sum(map(step, earlier))
+        return loss + step(last)
+
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
@@ -155,9 +172,9 @@ class HealthTrainer(Trainer):
         posts = _size(inputs) // (2 if has_emotion_rows else 1)
         # So that accumulated batches add up to one large batch.
         share = posts / self._posts_in_step if model.training and self._posts_in_step else 1
-        # `DataParallel` replicas and compiled graphs would not follow the swapped `forward`, and
-        # NEFTune scales its noise by the padded length.
-        as_it_is = args.n_gpu > 1 or args.torch_compile or args.neftune_noise_alpha
+        # A compiled graph would not follow the swapped `forward`, and NEFTune scales its noise by
+        # the padded length.
+        as_it_is = args.torch_compile or args.neftune_noise_alpha
         with nullcontext() if as_it_is else padding_free(self.model):
             if not (has_emotion_rows or richer or self._takes_our_loss(labels)):
                 loss, outputs = super().compute_loss(model, features, True, num_items_in_batch)

@@ -6,11 +6,13 @@ from support.encoders import tiny_config
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from hmc_emotion import FusionForSequenceClassification, MultiTaskBert
-from hmc_emotion.models.blocks import ARCHITECTURES
+from hmc_emotion.models import packing
+from hmc_emotion.models.anatomy import ARCHITECTURES
 from hmc_emotion.models.packing import dropout
 from hmc_emotion.models.padding_free import padding_free, supported_encoders
 
 TESTED = ["bert", "roberta", "xlm-roberta", "electra", "albert", "distilbert"]
+TESTED += ["mpnet", "modernbert"]
 
 
 def encoder(architecture):
@@ -23,6 +25,9 @@ def build(kind):
         return FusionForSequenceClassification.from_encoders(
             encoder("roberta"), encoder("albert"), pooling=kind
         )
+    if kind == "modernbert-mean":
+        config = tiny_config("modernbert", initializer_range=0.2, classifier_pooling="mean")
+        return AutoModelForSequenceClassification.from_config(config)
     if kind == "multitask":
         return MultiTaskBert.from_encoder(encoder("bert"))
     return AutoModelForSequenceClassification.from_config(tiny_config(kind, initializer_range=0.2))
@@ -50,11 +55,11 @@ def logits_and_gradients(model, inputs):
 
 def test_every_fast_architecture_is_tested():
     assert {type(encoder(name)).__name__ for name in TESTED} == set(ARCHITECTURES)
-    assert not supported_encoders(encoder("modernbert"))
+    assert not supported_encoders(encoder("deberta-v2"))
 
 
 @pytest.mark.parametrize(
-    "kind", [*TESTED, "modernbert", "first_token", "pooler", "mean", "multitask"]
+    "kind", [*TESTED, "modernbert-mean", "first_token", "pooler", "mean", "multitask"]
 )
 @settings(max_examples=12)
 @given(
@@ -69,7 +74,7 @@ def test_logits_and_gradients_equal_the_padded_ones(kind, lengths, side):
     torch.testing.assert_close(packed, padded, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("kind", [*TESTED, "modernbert", "mpnet", "pooler", "multitask"])
+@pytest.mark.parametrize("kind", [*TESTED, "deberta-v2", "pooler", "multitask"])
 @settings(max_examples=6)
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=9))
 def test_the_kernels_of_prediction_give_the_stock_logits_and_are_then_taken_off(kind, lengths):
@@ -81,10 +86,11 @@ def test_the_kernels_of_prediction_give_the_stock_logits_and_are_then_taken_off(
     assert not any("forward" in vars(module) for module in model.modules())
 
 
-def test_the_training_form_of_attention_is_equal_too():
+@pytest.mark.parametrize("kind", ["bert", "mpnet"])
+def test_the_training_form_of_attention_is_equal_too(kind):
     rates = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 1e-9}  # drops nothing
     model = AutoModelForSequenceClassification.from_config(
-        tiny_config("bert", initializer_range=0.2, **rates)
+        tiny_config(kind, initializer_range=0.2, **rates)
     )
     inputs = batch([40, 37, 12, 9, 3])
     padded = logits_and_gradients(model.train(), inputs)
@@ -92,6 +98,28 @@ def test_the_training_form_of_attention_is_equal_too():
         torch.testing.assert_close(
             logits_and_gradients(model, inputs), padded, atol=1e-4, rtol=1e-4
         )
+
+
+@pytest.mark.parametrize("kind", ["bert", "mpnet", "modernbert"])
+def test_as_on_a_gpu_each_layer_attends_once_in_few_shapes(kind, monkeypatch):
+    groups, attend, shapes = packing.attention_groups, packing._attention, []
+    monkeypatch.setattr(packing, "attention_groups", lambda of, _: groups(of, torch.device("cuda")))
+    monkeypatch.setattr(
+        packing, "_attention", lambda *parts: shapes.append(parts[1].shape[:2]) or attend(*parts)
+    )
+    model = build(kind).eval()
+    for lengths in ([50, 7, 3], [20, 61, 1], [55, 55, 55]):
+        padded = logits_and_gradients(model, inputs := batch(lengths))
+        with padding_free(model):
+            packed = logits_and_gradients(model, inputs)
+        torch.testing.assert_close(packed, padded, atol=1e-4, rtol=1e-4)
+    assert shapes == [(3, 64)] * 6
+
+
+def test_apples_gpus_keep_the_padded_path(monkeypatch):
+    model = build("bert")
+    monkeypatch.setattr(type(model.bert), "device", torch.device("mps"))
+    assert not supported_encoders(model)
 
 
 def test_no_padding_is_computed_and_the_model_is_left_as_it_was():

@@ -1,6 +1,10 @@
+import re
+
 import pytest
+import torch
 from transformers import AutoModel, TrainingArguments
 
+import hmc_emotion
 from hmc_emotion import FusionForSequenceClassification, HealthTrainer
 from hmc_emotion.encoders import Encoder
 
@@ -36,3 +40,18 @@ def test_both_encoders_of_a_fusion_get_the_same_rates(tiny, tmp_path):
     )
     assert health == emotion
     assert min(health) == 0.5 ** encoders[0].config.num_hidden_layers
+
+
+@pytest.mark.parametrize(
+    ("architecture", "lora"), [("bert", False), ("mpnet", True), ("modernbert", False)]
+)
+def test_frozen_layers_stay_as_they_were(tiny, quick, tmp_path, architecture, lora):
+    settings = quick(encoder=tiny(architecture), frozen_layers=1, lora=lora, num_train_epochs=1)
+    run = hmc_emotion.train("baseline", output_dir=tmp_path, **settings)
+    before = Encoder(tiny(architecture)).bare().state_dict()
+    after = hmc_emotion.load(run.output_dir).model.base_model.state_dict()
+    changed = [name for name in after if not torch.equal(before[name], after[name])]
+    assert any(".1." in name for name in changed)
+    assert not [name for name in changed if re.search(r"embed|\.0\.|relative", name)]
+    with pytest.raises(hmc_emotion.UserError, match="can be up to 1"):
+        hmc_emotion.train("baseline", output_dir=tmp_path / "b", **quick(frozen_layers=2))

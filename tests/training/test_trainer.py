@@ -7,7 +7,7 @@ from pathlib import Path
 import datasets
 import pytest
 import torch
-from support.encoders import health_posts, save_tiny_encoder
+from support.encoders import health_posts, save_tiny_encoder, tiny_config
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -19,7 +19,8 @@ from transformers import (
 )
 
 import hmc_emotion
-from hmc_emotion import HealthTrainer, UserError
+from hmc_emotion import HealthTrainer, UserError, processes
+from hmc_emotion.training import pieces
 from hmc_emotion.training.trainer import compute_metrics
 
 
@@ -153,6 +154,46 @@ def test_what_cannot_be_honoured_is_refused(outcome, change, settings):
         outcome(HealthTrainer, change, **settings)
 
 
+def test_several_gpus_in_one_process_change_nothing(outcome):
+    def with_four(usual):
+        usual["args"]._n_gpu = 4  # as TrainingArguments counts them
+        return {}
+
+    assert_alike(outcome(HealthTrainer, with_four), outcome(HealthTrainer))
+
+
+@pytest.mark.parametrize("settings", ARGS[:2], ids="+".join)
+def test_a_batch_in_pieces_teaches_what_the_whole_does(outcome, settings, monkeypatch):
+    whole, sizes, compute = outcome(HealthTrainer, **settings), [], HealthTrainer.compute_loss
+
+    def noting_sizes(trainer, model, inputs, *rest, **named):
+        sizes.extend([inputs["input_ids"].numel()] * model.training)
+        return compute(trainer, model, inputs, *rest, **named)
+
+    monkeypatch.setattr(HealthTrainer, "compute_loss", noting_sizes)
+    monkeypatch.setattr(pieces, "ACTIVATION_BYTES", 3e5)
+    assert_alike(outcome(HealthTrainer, **settings), whole)
+    assert max(sizes) <= 44
+
+
+def test_a_piece_has_as_many_rows_of_emotions_as_of_health(monkeypatch):
+    monkeypatch.setattr(pieces, "ACTIVATION_BYTES", 5e5)
+    mask = (torch.arange(30) < torch.tensor([30, 4, 9, 5, 6, 20, 3, 3])[:, None]).long()
+    batch = {"input_ids": mask, "attention_mask": mask, "labels": torch.arange(8)}
+    model = AutoModelForSequenceClassification.from_config(tiny_config("bert"))
+    found = pieces.in_pieces(batch, model, has_emotion_rows=True)
+    assert [each["labels"].tolist() for each in found] == [[0, 4], [1, 5], [2, 3, 6, 7]]
+    assert sum(each["input_ids"].sum() for each in found) == mask.sum()
+
+
+def test_processes_join_with_the_given_timeout(monkeypatch):
+    asked = {}
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr(processes, "PartialState", lambda **named: asked.update(named))
+    processes.join_processes({"ddp_timeout": 7})
+    assert asked["timeout"].seconds == 7
+
+
 def test_the_private_names_that_we_use_are_known_and_still_there():
     source = "".join(path.read_text() for path in Path(hmc_emotion.__path__[0]).rglob("*.py"))
     used = set(re.findall(r"(?<!self)(?<!cls)(?<!other)\.(_[a-z]\w*)\b", source))
@@ -160,6 +201,6 @@ def test_the_private_names_that_we_use_are_known_and_still_there():
         *dir(Trainer)
     }
     assert overridden == {"_get_train_sampler", "_get_eval_sampler", "_save"}
-    assert used - overridden == {"_linear_pointwise"}
+    assert used - overridden == {"_linear_pointwise", "_n_gpu"}
     assert list(inspect.signature(Trainer._save).parameters) == ["self", "output_dir", "state_dict"]
     assert torch.ops.mkldnn._linear_pointwise

@@ -1,0 +1,89 @@
+"""Where the model's errors are known from: its own record, or the user's labelled sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hmc_emotion.data.options import DataOptions
+from hmc_emotion.data.posts import Posts
+from hmc_emotion.errors import UserError
+from hmc_emotion.evaluation.moments import Moments
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.inference.held_out import load_posts_for, roles_in_run, unseen_posts
+from hmc_emotion.inference.streaming import outputs_with_progress
+from hmc_emotion.model_folder import current_metrics
+from hmc_emotion.notices import notice
+from hmc_emotion.surveillance.audit import Overall, overall_share
+from hmc_emotion.surveillance.options import TrendOptions
+from hmc_emotion.surveillance.prevalence import Correction, Uncorrected
+
+
+class Calibration:
+    def __init__(self, classifier: Classifier, chosen: list[int], options: TrendOptions) -> None:
+        self.classifier, self.chosen = classifier, chosen
+        self.metrics = current_metrics(classifier.folder) if classifier.folder else {}
+        self.stored: Moments | None = None  # set if the correction rests on it
+        self._audit: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self.correction: Correction | Uncorrected
+        sample = None if options.calibration_data is None else self._sample(options)
+        if sample is None:
+            self.correction = self._from_record()
+            return
+        try:
+            self.correction = Correction(self._measure(sample).following(chosen), chosen)
+        except UserError as refusal:
+            if self._audit is None:
+                raise
+            # The share of the whole stream needs no correction, so an audit is never refused.
+            try:
+                self.correction, instead = self._from_record(), "uses the model's stored errors"
+            except UserError:
+                self.correction = Uncorrected(len(classifier.labels), chosen)
+                instead = "is not corrected, and its intervals rule nothing out"
+            notice(f"The sample cannot correct each period, so the curve {instead}. {refusal}")
+
+    def overall(self, sums: pd.DataFrame) -> Overall | None:
+        if self._audit is None:
+            return None
+        mean = sums[[f"p{k}" for k in self.chosen]].to_numpy().sum() / sums["people"].sum()
+        return overall_share(*self._audit, mean)
+
+    def _from_record(self) -> Correction:
+        if "held_out" not in self.metrics:
+            raise UserError(
+                "This model has no record of its errors on single posts. Label a sample of your "
+                "posts, as `label next --audit` draws one, and give it as --calibration_data."
+            )
+        stored = Moments.from_record(self.metrics["held_out"]).following(self.chosen)
+        correction, self.stored = Correction(stored, self.chosen), stored
+        return correction
+
+    def _sample(self, options: TrendOptions) -> Posts | None:
+        # --text_column is the stream's, and the sample's too if it has such a column.
+        reading = DataOptions(
+            label_column=options.label_column, label_map=options.label_map, histories=False
+        )
+        classifier = self.classifier
+        posts = load_posts_for(classifier, options.calibration_data, reading, options.text_column)
+        is_learned = roles_in_run(classifier, posts) == "train"
+        if is_learned.all() and "cross_validated" in classifier.record.facts:
+            notice("The model has learned from these labels, so its cross-validated errors are used.")
+            return None
+        return unseen_posts(classifier, posts)
+
+    def _measure(self, sample: Posts) -> Moments:
+        outputs = outputs_with_progress(self.classifier, sample.texts, "Calibrating", False)
+        is_read = ~np.isnan(outputs[:, 0])  # the curve leaves the others out too
+        sample, probabilities = sample.take(is_read), outputs[is_read, : len(sample.label_names)]
+        if "weight" in sample.frame and len(sample):  # nothing says that another sample is random
+            has_label = _has_label(sample, self.chosen)
+            self._audit = has_label, probabilities[:, self.chosen].sum(axis=1, dtype=float), sample.weights
+        return Moments.of(sample.targets, probabilities, sample.label_sets, sample.weights)
+
+
+def _has_label(sample: Posts, chosen: Sequence[int]) -> np.ndarray:
+    inside = sample.allowed[:, chosen].sum(axis=1)
+    for position in np.flatnonzero((inside > 0) & (inside < sample.allowed.sum(axis=1))):
+        raise UserError(f"{sample.place(int(position))}: its label may or may not be --label.")
+    return np.asarray(inside > 0, float)

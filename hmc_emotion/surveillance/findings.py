@@ -1,0 +1,172 @@
+"""What a trend shows, in sentences, for its page and for the terminal."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from hmc_emotion.notices import count
+from hmc_emotion.surveillance import periods
+from hmc_emotion.surveillance.curve import Curve
+from hmc_emotion.surveillance.dated_posts import IMPOSSIBLE
+from hmc_emotion.surveillance.official import MIN_PERIODS
+
+UNREAD = "that the model cannot read"
+GROUPS_SHOWN = 12
+FEW_PEOPLE = 20
+_ALERTS_NAMED = 3
+SERIES = {"share": "share", "estimated_posts": "estimated number", "posts": "raw number of posts"}
+
+
+def left_out_sentences(left_out: Mapping[str, int]) -> list[str]:
+    return [
+        f"Left out {count(rows, 'post' if why == UNREAD else 'row')} {why}."
+        for why, rows in left_out.items()
+        if rows
+    ]
+
+
+def percent(share: float) -> str:
+    return f"{share:.2%}" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+class Findings:
+    def __init__(self, curve: Curve) -> None:
+        self._curve, details, calibration = curve, curve.details, curve.calibration
+        self.noun = periods.noun(curve.options.every)
+        self.label = " or ".join(calibration.classifier.labels[k] for k in calibration.chosen)
+        rows = details[details["number"].between(*curve.span)]
+        if suffix := curve.suffix:  # from here on, a share is the one among all posts
+            own = {name: name.removesuffix(suffix) for name in rows if name.endswith(suffix)}
+            rows = rows.drop(columns=list(own.values())).rename(columns=own)
+        groups = rows.groupby("group")
+        sizes = groups["estimated_posts" if suffix else "posts"].sum().sort_values(ascending=False)
+        self.rows = rows
+        self.shown = {str(name): groups.get_group(name) for name in sizes.index[:GROUPS_SHOWN]}
+        self.groups_not_shown = len(sizes) - len(self.shown)
+
+    def for_terminal(self) -> list[str]:
+        left_out = {why: rows for why, rows in self._curve.counts.left_out.items()}
+        left_out.pop(IMPOSSIBLE, None)  # named already, with its row
+        advice = [self._curve.calibration.classifier.why_unread] * (UNREAD in left_out)
+        facts = [*left_out_sentences(left_out), *advice, *self.counted, *self.warnings]
+        return [*facts, *self.headline, *self.overall, *self.official]
+
+    @cached_property
+    def headline(self) -> list[str]:
+        """The latest period, the peak and the alerts."""
+        rows = self.rows.dropna(subset="share")
+        shown = rows[rows["group"].isin(self.shown)]
+        latest = shown[shown["number"] == shown["number"].max()]
+        now, peak = (_highest(each) for each in (latest, shown))
+        cut = ", which is incomplete" * bool(now.incomplete)
+        first = f"In the latest {self.noun}, {self._when(now)}{cut}, "
+        if self._curve.options.by:
+            first += f"the share was highest for {_name(now)}: {self._share(now)}."
+        else:
+            first += f"the share was {self._share(now)}."
+        whose = f" for {_name(peak)}" * bool(self._curve.options.by)
+        second = f"The peak was {percent(peak.share)}{whose}, {self._when(peak)}."
+        return [first, "That is the peak." if peak.name == now.name else second, self._alerts(rows)]
+
+    @cached_property
+    def counted(self) -> list[str]:
+        totals, rows = self._curve.totals, self._curve.details
+        posts, people = (int(totals[name].sum()) for name in ("posts", "people"))
+        span = f"{rows['period'].min()} to {rows['period'].max()}"
+        sentences = [f"{count(posts, 'post')}, in the {self.noun}s of {span}."]
+        if posts > people:
+            sentences.append(
+                f"An author weighs as one person in a {self.noun}, so they count as {people:,}."
+            )
+        if strays := posts - int(totals["posts"].loc[slice(*self._curve.span)].sum()):
+            sentences.append(f"Dated far from the rest, and in trend.csv only: {count(strays, 'post')}.")
+        return sentences
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        remedy = "Label a sample of them, and give it as --calibration_data."
+        sentences = []
+        if impossible := self.rows.loc[self.rows["is_impossible"], "number"].nunique():
+            sentences.append(
+                f"In {count(impossible, self.noun)} no share fits the model's measured errors, so "
+                f"they differ on these posts. {remedy}"
+            )
+        elif self._curve.shifts.max() >= 0.5:
+            sentences.append(
+                "These posts differ from those that the model's errors were measured on, so the "
+                f"intervals are wider. To narrow them, {remedy[0].lower()}{remedy[1:]}"
+            )
+        return sentences
+
+    @cached_property
+    def overall(self) -> list[str]:
+        if not (found := self._curve.overall):
+            return []
+        return [
+            f"Over the whole time, by the audit's {count(found.labels, 'label')}, the share is "
+            f"{self._share(found)}, however wrong the model is. About {found.labels_to_halve:,} "
+            "more labels would halve that interval."
+        ]
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        """Of the largest group."""
+        found = self._curve.correlations
+        if found is None:
+            return pd.DataFrame()
+        return found[found["group"] == next(iter(self.shown))] if "group" in found else found
+
+    @cached_property
+    def official(self) -> list[str]:
+        if self._curve.official is None:
+            return []
+        name, found = self._curve.official.name, self.correlations.dropna(subset="correlation")
+        if found.empty:
+            return [
+                f"No correlation with {name} can be given: it takes {MIN_PERIODS} whole "
+                f"{self.noun}s that both have, and in which both vary."
+            ]
+        whose = f" for {next(iter(self.shown))}" * bool(self._curve.options.by)
+        sentences = []
+        for series, rows in found[found["series"] != "estimated_posts"].groupby("series", sort=False):
+            best = rows.loc[rows["correlation"].idxmax()]
+            lead = count(abs(int(best.lead)), self.noun)
+            when = f"{lead} {'ahead of' if best.lead > 0 else 'behind'} it" if best.lead else "level with it"
+            sentences.append(
+                f"The {SERIES[str(series)]}{whose} correlates most with {name} when {when}: "
+                f"{best.correlation:.2f} (95% interval {best.low:.2f} to {best.high:.2f})."
+            )
+        return sentences
+
+    def _alerts(self, rows: pd.DataFrame) -> str:
+        raised = rows[rows["alert"]].sort_values("number", ascending=False, kind="stable")
+        if raised.empty:
+            can_tell = rows["expected_share"].notna().any()
+            return "There is no alert." if can_tell else f"Alerts need more {self.noun}s."
+        named = [
+            f"{_name(row)}, {self._when(row)}" if self._curve.options.by else self._when(row)
+            for row in raised[:_ALERTS_NAMED].itertuples()
+        ]
+        latest = ", most recently" * (len(raised) > _ALERTS_NAMED)
+        return f"{count(len(raised), 'alert')}{latest}: {'; '.join(named)}."
+
+    def _when(self, row: Any) -> str:
+        day = pd.Timestamp(row.period)
+        if self.noun == "month":
+            return f"in {day:%B %Y}"
+        return f"{'on' if self.noun == 'day' else 'from'} {day.day} {day:%B %Y}"
+
+    def _share(self, row: Any) -> str:
+        return f"{percent(row.share)} (95% interval {percent(row.low)} to {percent(row.high)})"
+
+
+def _name(row: Any) -> str:
+    return str(row.group) or "(not given)"
+
+
+def _highest(rows: pd.DataFrame) -> Any:
+    """Two posts out of three are no peak."""
+    is_solid = rows["among"] >= min(FEW_PEOPLE, rows["among"].median())
+    return rows.loc[rows["share"][is_solid].idxmax()]

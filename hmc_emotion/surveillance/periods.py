@@ -1,0 +1,45 @@
+"""Days, weeks and months as consecutive numbers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmc_emotion.arrays import Array
+
+_FREQUENCIES = {"day": "D", "week": "W", "mmwr": "W-SAT", "month": "M"}
+_STRAY_GAP, _STRAY_SHARE, _STRAY_POSTS = 8, 0.01, 3
+
+
+def noun(every: str) -> str:
+    return "week" if every == "mmwr" else every
+
+
+def numbers(times: Any, every: str) -> Array:
+    return np.asarray(pd.DatetimeIndex(times).to_period(_FREQUENCIES[every]).asi8)
+
+
+def starts(periods: Any, every: str) -> pd.DatetimeIndex:
+    return pd.PeriodIndex.from_ordinals(np.asarray(periods), freq=_FREQUENCIES[every]).start_time
+
+
+def mmwr_names(sundays: pd.DatetimeIndex) -> list[str]:
+    """A week belongs to the year that has its Wednesday."""
+    wednesdays = sundays + pd.Timedelta(days=3)
+    return [f"{day.year}-W{(day.dayofyear - 1) // 7 + 1:02}" for day in wednesdays]
+
+
+def mmwr_wednesdays(years: pd.Series, weeks: pd.Series) -> pd.Series:
+    """NaT for a week that its year does not have."""
+    january = pd.to_datetime(years.astype(str), format="%Y", errors="coerce")
+    days = january + pd.to_timedelta((2 - january.dt.weekday) % 7 + 7 * (weeks - 1), unit="D")
+    return days.where(days.dt.year == years)
+
+
+def main_span(posts: pd.Series) -> tuple[int, int]:
+    """The first and the last period, without a few posts far from all others. `posts` is by period."""
+    periods = posts.index.to_series()
+    clusters = (periods.diff() > _STRAY_GAP).cumsum()
+    sizes = posts.groupby(clusters).transform("sum")
+    is_stray = (sizes <= max(_STRAY_POSTS, _STRAY_SHARE * posts.sum())) & (sizes < sizes.max() / 10)
+    return int(periods[~is_stray].min()), int(periods[~is_stray].max())
