@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hmc_emotion.experiments.train import train as train
     from hmc_emotion.features.metamap import metamap_input as metamap_input
     from hmc_emotion.hub.push import push as push
+    from hmc_emotion.inference.ensemble import ensemble as ensemble
     from hmc_emotion.inference.evaluate import evaluate as evaluate
     from hmc_emotion.inference.export import export as export
     from hmc_emotion.inference.load import load as load
@@ -58,6 +59,7 @@ _HOMES = {
     "option": "options",
     "compare": "experiments.compare",
     "distill": "training.distill",
+    "ensemble": "inference.ensemble",
     "evaluate": "inference.evaluate",
     "explain": "risk.explain",
     "export": "inference.export",

@@ -46,8 +46,12 @@ MODEL_CODE = (
     *("configuration_fusion.py", "modeling_fusion.py", "modeling_common.py"),
     *("configuration_multitask.py", "modeling_multitask.py"),
 )
+# An ensemble has a subfolder for each member: this, and its number.
+MEMBER = "member-"
+MEMBER_FILES = (CONFIG, *WEIGHTS, *TOKENIZER, METRICS)
+MEMBERS = tuple(f"{MEMBER}*/{name}" for name in MEMBER_FILES)
 # All that may be uploaded.
-PUBLIC_FILES = (CONFIG, *WEIGHTS, *TOKENIZER, *MODEL_CODE, METRICS, CARD, CONFUSION_PICTURE)
+PUBLIC_FILES = (*MEMBER_FILES, *MEMBERS, *MODEL_CODE, CARD, CONFUSION_PICTURE)
 OWN_FILES = (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES, UNFINISHED)
 _DOWNLOAD_ADVICE = "Check the name and your connection; for a private model, run `hf auth login`."
 
@@ -61,6 +65,9 @@ def saved_files(config: Mapping[str, Any]) -> set[str]:
     runtime = config.get("hmc_emotion", {}).get("runtime")
     files = {CONFIG, METRICS, CONFUSION_PICTURE, *TOKENIZER[:2]}
     files |= {"onnx": {ONNX_WEIGHTS}, "sklearn": {CLASSICAL_WEIGHTS, TERMS}}.get(runtime, set())
+    files |= {CLASSICAL_WEIGHTS} if "first_stage" in config.get("hmc_emotion", {}) else set()
+    members = range(config.get("members", 0))
+    files |= {f"{MEMBER}{number}/{name}" for number in members for name in MEMBER_FILES}
     has_encoder = not runtime or "embeddings" in str(config.get("features"))
     files |= {WEIGHTS[0]} if has_encoder else set()
     return files | {*MODEL_CODE} if "auto_map" in config else files
@@ -68,7 +75,9 @@ def saved_files(config: Mapping[str, Any]) -> set[str]:
 
 def weights_digest(folder: Path) -> str:
     others = {ONNX_WEIGHTS, CLASSICAL_WEIGHTS, TERMS} - saved_files(read_config(folder))
-    return file_digest(*matching(folder, tuple(name for name in WEIGHTS if name not in others)))
+    own = (name for name in WEIGHTS if name not in others)
+    # A member's metrics hold the digest of its weights.
+    return file_digest(*matching(folder, (*own, f"{MEMBER}*/{METRICS}")))
 
 
 def stamp(method: str, runtime: str | None = None) -> dict[str, Any]:
@@ -124,7 +133,9 @@ def current_metrics(folder: Path) -> dict[str, Any]:
 
 def fingerprint(folder: Path) -> str:
     """Changes with anything that could change the model's answers."""
-    return file_digest(*matching(folder, (CONFIG, *WEIGHTS, "pytorch_model*", *TOKENIZER)))
+    return file_digest(
+        *matching(folder, (CONFIG, *WEIGHTS, "pytorch_model*", *TOKENIZER, *MEMBERS))
+    )
 
 
 def is_ready(model: object) -> bool:

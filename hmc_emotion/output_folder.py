@@ -10,10 +10,12 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.model_folder import (
     ADAPTER,
     ADAPTER_WEIGHTS,
+    MEMBER,
     METRICS,
     SETTINGS,
     SPLIT_HASHES,
     UNFINISHED,
+    matching,
     read_config,
     read_metrics,
     saved_files,
@@ -94,10 +96,11 @@ def staged(folder: Path) -> Iterator[Path]:
     earlier = set()
     with suppress(OSError, UserError):
         earlier = saved_files(read_config(folder))
-    for name in (METRICS, *earlier, SETTINGS, SPLIT_HASHES):
+    (folder / METRICS).unlink(missing_ok=True)
+    for path in matching(folder, (f"{ADAPTER}/{ADAPTER_WEIGHTS}", f"{MEMBER}*/{METRICS}")):
+        shutil.rmtree(path.parent)
+    for name in (*earlier, SETTINGS, SPLIT_HASHES):
         (folder / name).unlink(missing_ok=True)
-    if (folder / ADAPTER / ADAPTER_WEIGHTS).exists():
-        shutil.rmtree(folder / ADAPTER)
     for path in sorted(staging.iterdir(), key=lambda path: path.name == METRICS):
         path.replace(folder / path.name)
     staging.rmdir()

@@ -10,7 +10,6 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 
-
 @contextmanager
 def figure(target: Path | IO[bytes], width: float, height: float) -> Iterator[Figure]:
     """Yield a figure of this size in inches, then save it as a PNG."""

@@ -67,6 +67,11 @@ def distill(**arguments: Any) -> None:
     printing.run(hmc_emotion.distill(**arguments))
 
 
+def ensemble(**arguments: Any) -> None:
+    """Make one model of several, which answers with the mean of their probabilities."""
+    printing.run(hmc_emotion.ensemble(**arguments))
+
+
 def export(**arguments: Any) -> None:
     """Write a model as int8 ONNX, for fast prediction on a CPU."""
     printing.run(hmc_emotion.export(**arguments))

@@ -104,18 +104,28 @@ def make_parser() -> Parser:
 
     distill = add(commands.distill, epilog="The flags of `train baseline` work too.")
     distill.set_defaults(takes_trainer_flags=True)
-    _add_model_data_and_folder(distill)
-    distill.add_argument(
-        "--unlabelled", metavar="INPUT", nargs="+", help="posts like those that you will label"
-    )
-    distill.add_argument(
-        "--unlabelled_posts", metavar="N", help="how many of them to sample (default: 20,000)"
-    )
+    _add_data_and_folder(distill, needs_data=True)
     distill.add_argument("--encoder", help="the student (default: all-MiniLM-L6-v2)")
 
     export = add(commands.export)
-    _add_model_data_and_folder(export)
+    _add_data_and_folder(export)
+    export.add_argument(
+        "--preset", choices=["fastest"], help="a bag of words answers the posts that it is sure of"
+    )
     export.add_argument("--precision", choices=["int8", "fp32"], help="default: int8")
+
+    for command in (distill, export):
+        command.add_argument("model", metavar="MODEL", help=_MODEL)
+        command.add_argument(
+            "--unlabelled", metavar="INPUT", nargs="+", help="posts like those that you will label"
+        )
+        command.add_argument(
+            "--unlabelled_posts", metavar="N", help="how many of them to sample (default: 20,000)"
+        )
+
+    ensemble = add(commands.ensemble)
+    ensemble.add_argument("models", metavar="MODEL", nargs="+", help="two or more")
+    _add_data_and_folder(ensemble)
 
     trend = add(commands.trend)
     trend.add_argument("model", metavar="MODEL", help=_MODEL)
@@ -231,11 +241,10 @@ def _add_risk(risk: Any) -> None:
     add_options(submit, OutsideFiles, _OUTSIDE)
 
 
-def _add_model_data_and_folder(command: Any) -> None:
-    command.add_argument("model", metavar="MODEL", help=_MODEL)
+def _add_data_and_folder(command: Any, needs_data: bool = False) -> None:
     command.add_argument(
         "--data",
-        required=True,
+        required=needs_data,
         help="the labelled posts that the model was trained from",
         **_SEVERAL,
     )

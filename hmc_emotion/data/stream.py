@@ -74,9 +74,13 @@ def open_stream(
         files = [
             stack.enter_context(opened(path, options.encoding)) for path in input_paths(sources)
         ]
-        for folder in filter(Path.is_dir, map(Path, _each(sources))):
-            report_others(folder, [file.path for file in files])
+        report_left_out(sources, [file.path for file in files])
         yield Stream(files, options, wanted)
+
+
+def report_left_out(sources: Sources, read: Sequence[Path]) -> None:
+    for folder in filter(Path.is_dir, map(Path, _each(sources))):
+        report_others(folder, read)
 
 
 def text_column(options: ReadOptions, fallback: ReadOptions, required: bool = True) -> Wanted:

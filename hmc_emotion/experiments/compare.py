@@ -73,7 +73,9 @@ def compare(
     home = Path() if isinstance(study, Mapping) else Path(study).parent
     runs = plan(cells(described, home, overrides, trials), read_records(folder), refresh)
     if dry_run:
-        return Comparison(folder, overview(runs), results_table(described, runs), probabilities(runs))
+        return Comparison(
+            folder, overview(runs), results_table(described, runs), probabilities(runs)
+        )
 
     with exclusive(folder / ".lock", folder):
         (folder / RECORDS).touch()
@@ -99,7 +101,9 @@ def compare(
 def _caveat(runs: Sequence[Planned]) -> str:
     sources = {run.cell.corpus: run.job.posts.origin.corpus for run in runs if run.job}
     samples = ", ".join(name for name, source in sources.items() if source and source.bundled)
-    caveats = [f"The posts of {samples} are made up, so their scores are no results."] * bool(samples)
+    caveats = [f"The posts of {samples} are made up, so their scores are no results."] * bool(
+        samples
+    )
     if any(run.is_outdated for run in runs):
         caveats.append(
             "Outdated runs were trained in another way, by an earlier release; --refresh does "

@@ -32,7 +32,13 @@ class Planned:
     @property
     def state(self) -> str:
         if self.record:
-            return "diverged" if "test" not in self.record else "outdated" if self.is_outdated else "done"
+            return (
+                "diverged"
+                if "test" not in self.record
+                else "outdated"
+                if self.is_outdated
+                else "done"
+            )
         return "to do" if self.job else "missing"
 
     @property
@@ -93,7 +99,9 @@ def plan(cells: Iterable[Cell], records: Sequence[Record], refresh: bool = False
     outdated = [run for run in runs if run.is_outdated]
     is_mixed = any(run.job and run.job.version > 1 and not run.is_outdated for run in runs)
     if outdated and (refresh or is_mixed):
-        notice(f"Training has changed since {count(len(outdated), 'recorded run')}, now to do again.")
+        notice(
+            f"Training has changed since {count(len(outdated), 'recorded run')}, now to do again."
+        )
         for run in outdated:
             run.record = None
     return runs

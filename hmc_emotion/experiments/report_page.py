@@ -28,7 +28,9 @@ def report_page(study: Study, results: pd.DataFrame, tables: Sequence[Any]) -> s
         title=study.title,
         tables=tables,
         verdicts=verdicts(study, results),
-        charts={name: _chart(rows, baseline_of(study)) for name, rows in compared.items() if len(rows)},
+        charts={
+            name: _chart(rows, baseline_of(study)) for name, rows in compared.items() if len(rows)
+        },
     )
 
 
@@ -72,7 +74,7 @@ def _points(row: Any) -> str:
 
 
 def _chart(rows: pd.DataFrame, baseline: str) -> Chart:
-    """Each name stands above its interval, where it has the chart's whole width. Units are pixels."""
+    """Each name stands above its interval, with the chart's whole width. Units are pixels."""
     traces, names, bottom = [], [], 0
     passed = _passed(rows).sum(axis=1)
     for row in rows.itertuples():

@@ -101,9 +101,11 @@ def detail_rows(results: pd.DataFrame) -> Rows:
 def further_rows(results: pd.DataFrame) -> Rows:
     """Only the columns that some method has."""
     rows = results.dropna(subset=["pooled", "log_loss"], how="all")
-    shown = rows[["pooled", "pooled_low", "pooled_high", "ensemble"]].map(
-        lambda score: f"{100 * score:.2f}", na_action="ignore"
-    ).astype(str)
+    shown = (
+        rows[["pooled", "pooled_low", "pooled_high", "ensemble"]]
+        .map(lambda score: f"{100 * score:.2f}", na_action="ignore")
+        .astype(str)
+    )
     table = pd.DataFrame(
         {
             "Method": rows["method"],

@@ -101,7 +101,9 @@ def probabilities(runs: Sequence[Planned]) -> pd.DataFrame:
     for run in runs:
         tested = unpack_predictions(run.record) if run.record and "test" in run.record else None
         if tested and tested.probabilities is not None:
-            posts = pd.DataFrame(run.place | {"post": tested.positions, "label": tested.targets.tolist()})
+            posts = pd.DataFrame(
+                run.place | {"post": tested.positions, "label": tested.targets.tolist()}
+            )
             parts.append(posts.join(pd.DataFrame(tested.probabilities).add_prefix("p_")))
     return pd.concat(parts, ignore_index=True)
 

@@ -84,8 +84,12 @@ def unpack_predictions(record: Record) -> Tested:
     shape = (-1, labels) if packed["multi_label"] else (-1,)
     targets, predictions = (array(name, "u1").reshape(shape) for name in ("targets", "predictions"))
     kept = "probabilities" in packed
-    probabilities = array("probabilities", "<f2").reshape(-1, labels).astype(float) if kept else None
-    return Tested(array("position_steps", "<i4").cumsum(), targets, predictions, labels, probabilities)
+    probabilities = (
+        array("probabilities", "<f2").reshape(-1, labels).astype(float) if kept else None
+    )
+    return Tested(
+        array("position_steps", "<i4").cumsum(), targets, predictions, labels, probabilities
+    )
 
 
 def aligned_outcomes(records: Sequence[Record]) -> Array:

@@ -59,7 +59,7 @@ def search(
         parse_storage(storage)
     if trials < 1:
         raise UserError("--trials must be at least 1.")
-    join_processes(settings.trainer.get("use_cpu"))
+    join_processes(settings.trainer)
     on_main_process(lambda: check_own_folder(folder, _MARKER))
     job = find_method(method)(settings)
     ranges = search_space(space, job)

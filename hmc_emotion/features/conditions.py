@@ -11,6 +11,7 @@ from hmc_emotion.data.labels import MAX_LABEL_CHARACTERS, label_key, tidy
 from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.errors import UserError
 from hmc_emotion.features.matching import Matcher, plain_words
+from hmc_emotion.storage import digest
 
 BUNDLED_CONDITIONS = Path(__file__).with_name("model_written_conditions.tsv")
 SEPARATOR = "|"
@@ -27,6 +28,7 @@ class Conditions:
 
     def __init__(self, source: str | Path | bool = True) -> None:
         listed = _read(BUNDLED_CONDITIONS if source is True else str(source))
+        self.fingerprint = digest({term: sorted(names) for term, names in listed.items()})
         joined = {term.replace(" ", ""): names for term, names in listed.items()}
         self._names = {f"{term}s": names for term, names in listed.items() if len(term) > 3}
         if source is True:  # its misspellings are known to be no words
@@ -37,7 +39,9 @@ class Conditions:
             for term, names in joined.items()
             if len(term) >= _LETTERS_IN_HASHTAG
         }
-        self._names |= {term.replace(" ", ""): each for term, each in self._spelled.items()} | listed
+        self._names |= {
+            term.replace(" ", ""): each for term, each in self._spelled.items()
+        } | listed
         self._in_words, self._in_hashtags = Matcher(self._names), Matcher(self._spelled)
 
     def of(self, post: str) -> str:
@@ -79,7 +83,11 @@ def _slips(term: str) -> Iterator[str]:
     """A letter left out, doubled or swapped with the next, after the first three."""
     if term.isalpha() and len(term) >= _LETTERS_TO_MISSPELL:
         for place in range(3, len(term) - 1):
-            start, letter, following, rest = term[:place], *term[place : place + 2], term[place + 2 :]
+            start, letter, following, rest = (
+                term[:place],
+                *term[place : place + 2],
+                term[place + 2 :],
+            )
             yield from (
                 start + each + rest
                 for each in (following, letter * 2 + following, following + letter)

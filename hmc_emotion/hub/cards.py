@@ -110,6 +110,8 @@ def _command(run: Mapping[str, Any]) -> str:
     commands = []
     if "ready" in run and not run.get("export"):
         return f"python recipes/ready/rebuild.py {run['ready']}"
+    if "members" in run:
+        return _command_line(["ensemble", *run["members"]], run["settings"], "model")
     if "teacher" in run:
         sample = {"unlabelled": run["unlabelled"], "unlabelled_posts": run["unlabelled_posts"]}
         commands.append(
@@ -122,7 +124,8 @@ def _command(run: Mapping[str, Any]) -> str:
     elif run["data"]:
         commands.append((["train", run["method"]], run["settings"], "model"))
     if export := run.get("export"):
-        settings = {"data": export["data"], "precision": export["precision"]}
+        given = ("data", "precision", "preset", "unlabelled")
+        settings = {name: export[name] for name in given if export.get(name)}
         commands.append(
             (["export", "model" if commands else export["source"]], settings, "exported")
         )

@@ -10,6 +10,7 @@ from hmc_emotion.model_folder import (
     CARD,
     CONFIG,
     CONFUSION_PICTURE,
+    MEMBERS,
     METRICS,
     PUBLIC_FILES,
     WEIGHTS,
@@ -25,10 +26,12 @@ Contents = dict[str, Path | bytes]
 
 def public_contents(folder: Path) -> Contents:
     """The allow-listed files, less local paths, and less scores that are not these weights'."""
-    if not matching(folder, WEIGHTS):
+    if not matching(folder, (*WEIGHTS, *MEMBERS)):
         raise UserError(f"{folder} has no {WEIGHTS[0]}. Pickled weights are never published.")
     config, metrics = read_config(folder), read_metrics(folder)
-    contents: Contents = {path.name: path for path in matching(folder, PUBLIC_FILES)}
+    contents: Contents = {
+        path.relative_to(folder).as_posix(): path for path in matching(folder, PUBLIC_FILES)
+    }
     card = (
         (folder / CARD).read_text("utf-8-sig") if CARD in contents else card_text(config, metrics)
     )
@@ -50,7 +53,7 @@ def public_contents(folder: Path) -> Contents:
         contents.pop(CONFUSION_PICTURE, None)
 
     contents[CARD] = card.encode()
-    for name in {CONFIG, "tokenizer_config.json"} & contents.keys():
+    for name in [name for name in contents if name.endswith(CONFIG)]:  # the tokenizer's too
         described = _without_paths(json.loads((folder / name).read_bytes()))
         contents[name] = json.dumps(described, indent=2).encode()
     return contents

@@ -12,7 +12,6 @@ from hmc_emotion.arrays import Array
 from hmc_emotion.storage import exclusive
 
 _CELL = np.dtype("<f4")
-_BLOCK_ROWS = 100_000
 
 
 class Journal:
@@ -40,10 +39,6 @@ class Journal:
         size = min(rows, len(self) - start) * self._width
         cells = np.fromfile(self._path, _CELL, size, offset=start * self._row_bytes)
         return cells.reshape(-1, self._width)
-
-    def empty_rows(self) -> int:
-        blocks = (self.read(start, _BLOCK_ROWS) for start in range(0, len(self), _BLOCK_ROWS))
-        return sum(int(np.isnan(block[:, 0]).sum()) for block in blocks)
 
 
 @contextmanager

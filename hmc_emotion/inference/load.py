@@ -13,6 +13,7 @@ from hmc_emotion.model_folder import damaged_config, find_model, is_ready, read_
 # By a configuration's model type or, failing that, its runtime. Each is imported when needed.
 LOADERS = {
     "hmc-bose": "bose_classifier:BoseClassifier",
+    "hmc-ensemble": "ensemble_classifier:EnsembleClassifier",
     "hmc-features": "feature_classifier:FeatureClassifier",
     "onnx": "onnx_classifier:OnnxClassifier",
     "transformers": "torch_classifier:TorchClassifier",

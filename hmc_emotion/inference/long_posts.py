@@ -21,8 +21,6 @@ BACKGROUND = (
 
 def windows(post: str, tokenizer: Any, max_length: int) -> list[str]:
     """The post itself if it fits; otherwise overlapping parts of it. `tokenizer` must not cut."""
-    if 2 * len(post.encode()) + 4 <= max_length:  # no tokenizer, masks and all, makes more
-        return [post]
     encoding = tokenizer.encode(post)
     if len(encoding) <= max_length:
         return [post]

@@ -1,4 +1,4 @@
-"""Probabilities computed on Ray Data. The driver reads and writes; workers see only text."""
+"""Ray, and its workers with a model each. Here they see only text, and the driver has the files."""
 
 import logging
 import os
@@ -29,45 +29,48 @@ class Labeller:
         return {"outputs": self.classifier.outputs(batch["text"].to_pylist())}
 
 
-def outputs_on_ray(classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:
-    """Blocks of `classifier.outputs`, in order. Ray repeats the block of a worker that dies."""
-    if (source := classifier.source) is None:
-        raise UserError("Ray's workers load the model themselves: give a folder or a Hub id.")
-    if classifier.needs_ids:
-        raise UserError("This model joins a file to its posts, and works with --engine local only.")
+def outputs_on_ray(ray: Any, classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:
+    """Blocks of `classifier.outputs`, in order."""
+    blocks = (pa.table({"text": list(each)}) for each in batched(texts, BLOCK_POSTS))
+    for window in batched(blocks, max(1, _WINDOW_POSTS // BLOCK_POSTS)):
+        posts = ray.data.from_arrow(list(window))
+        posts.context.execution_options.preserve_order = True
+        for batch in on_workers(ray, posts, Labeller, classifier):
+            yield np.stack(list(batch["outputs"]))
+
+
+def on_workers(
+    ray: Any, blocks: Any, worker: type[Labeller], classifier: Classifier, *arguments: Any
+) -> Iterator[Any]:
+    """A worker for each core or GPU. Ray repeats the block of one that dies."""
+    source, resources = classifier.source, ray.cluster_resources()
+    assert source
     # A Hub model's folder is named after its commit.
     place = (source.name, source.folder.name) if source.name else (source.folder.resolve(), None)
-    with _connected() as ray:
-        resources = ray.cluster_resources()
-        on_gpu = classifier.can_use_gpu and resources.get("GPU", 0) >= 1
-        workers = max(1, int(resources["GPU" if on_gpu else "CPU"]))
-        blocks = (pa.table({"text": list(each)}) for each in batched(texts, BLOCK_POSTS))
-        for window in batched(blocks, max(1, _WINDOW_POSTS // BLOCK_POSTS)):
-            posts = ray.data.from_arrow(list(window))
-            posts.context.execution_options.preserve_order = True
-            posts.context.enable_progress_bars = False
-            labelled = posts.map_batches(
-                Labeller,
-                fn_constructor_args=(
-                    *place,
-                    "cpu" if classifier.can_use_gpu and not on_gpu else None,
-                ),
-                fn_constructor_kwargs={**source.files, "model_class": source.model_class},
-                batch_format="pyarrow",
-                batch_size=None,
-                compute=ray.data.ActorPoolStrategy(
-                    min_size=1, max_size=workers, initial_size=min(workers, len(window))
-                ),
-                num_cpus=1,
-                num_gpus=int(on_gpu),
-            )
-            for batch in labelled.iter_batches(batch_size=None, prefetch_batches=0):
-                yield np.stack(list(batch["outputs"]))
+    on_gpu = classifier.can_use_gpu and resources.get("GPU", 0) >= 1
+    workers = max(1, int(resources["GPU" if on_gpu else "CPU"]))
+    blocks.context.enable_progress_bars = False
+    labelled = blocks.map_batches(
+        worker,
+        fn_args=arguments,
+        fn_constructor_args=(*place, "cpu" if classifier.can_use_gpu and not on_gpu else None),
+        fn_constructor_kwargs={**source.files, "model_class": source.model_class},
+        batch_format="pyarrow",
+        batch_size=None,
+        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
+        num_cpus=1,
+        num_gpus=int(on_gpu),
+    )
+    yield from labelled.iter_batches(batch_size=None, prefetch_batches=0)
 
 
 @contextmanager
-def _connected() -> Iterator[Any]:
+def connected(classifier: Classifier) -> Iterator[Any]:
     """The caller's Ray, else the cluster at RAY_ADDRESS, else a private one on loopback."""
+    if classifier.source is None:
+        raise UserError("Ray's workers load the model themselves: give a folder or a Hub id.")
+    if classifier.needs_ids:
+        raise UserError("This model joins a file to its posts, and works with --engine local only.")
     address = os.environ.get("RAY_ADDRESS")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     was_open = "ray" in sys.modules and os.environ.get(_CLUSTER_SWITCH) != "0"

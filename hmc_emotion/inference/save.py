@@ -59,7 +59,8 @@ def save(
 
 def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
     scores, held_out = {}, []
-    for name, posts in (("validation", splits.validation), ("test", splits.test)):
+    parts = {"validation": splits.validation, "test": splits.test}
+    for name, posts in ((name, posts) for name, posts in parts.items() if len(posts)):
         outputs = outputs_with_progress(classifier, posts.texts, f"Scoring the {name} set")
         scores[name] = scores_of(posts, outputs)
         held_out.append((posts.targets, outputs[:, : len(classifier.labels)], posts.weights))

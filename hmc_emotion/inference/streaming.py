@@ -1,28 +1,30 @@
 """Probabilities for a stream of posts, a block at a time, in flat memory."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from itertools import batched, islice
+from itertools import batched
 
 import numpy as np
-import xxhash
-from cachetools import LRUCache
 
 from hmc_emotion.arrays import Array
+from hmc_emotion.data.repeats import hashes
 from hmc_emotion.inference.classifier import BLOCK_POSTS, Classifier
 from hmc_emotion.inference.journal import Journal
 from hmc_emotion.notices import count, notice, progress
 
 _REMEMBERED_POSTS = 50_000
 _SLOW_SECONDS = 2 * 3600
+Watch = Callable[[int, int], None]  # is told the rows that are done, and their total
 
 
 class Labelling(AbstractContextManager["Labelling"]):
     """A progress bar that says, once, how a job of hours could be faster."""
 
-    def __init__(self, classifier: Classifier, total: int, done: int = 0) -> None:
+    def __init__(
+        self, classifier: Classifier, total: int, done: int = 0, watch: Watch | None = None
+    ) -> None:
+        self._watch = watch
         self._advice, self._total = classifier.speed_advice, total
         self._started, self._done_before, self.done = time.monotonic(), done, done
         self._bar = progress("Labelling", total, "post", done)
@@ -32,7 +34,9 @@ class Labelling(AbstractContextManager["Labelling"]):
     def advance(self, posts: int) -> None:
         self._bar.update(posts)
         self.done += posts
-        pace = (time.monotonic() - self._started) / (self.done - self._done_before)
+        if self._watch:
+            self._watch(self.done, self._total)
+        pace = (time.monotonic() - self._started) / max(1, self.done - self._done_before)
         if (seconds := pace * (self._total - self.done)) > _SLOW_SECONDS and self._advice:
             notice(f"About {seconds / 3600:.0f} hours to go. {self._advice}")
             self._advice = ""
@@ -41,28 +45,37 @@ class Labelling(AbstractContextManager["Labelling"]):
         self._bar.close()
 
 
-def fill_journal(
-    journal: Journal,
-    classifier: Classifier,
-    texts: Iterable[str],
-    total: int,
-    engine: str = "local",
-    watch: Callable[[int, int], None] | None = None,
-) -> None:
-    """Append the outputs of the first `total` texts, less those that the journal has."""
-    done = len(journal)
-    if engine == "ray":
-        from hmc_emotion.inference.ray_engine import outputs_on_ray
+class Journalled:
+    """Outputs in the order of the posts: first those that the journal has, then new ones."""
 
-        blocks = outputs_on_ray(classifier, islice(texts, done, total))
-    else:
-        blocks = outputs_in_blocks(classifier, islice(texts, done, total))
-    with Labelling(classifier, total, done) as labelling:
-        for block in blocks:
-            journal.append(block)
-            labelling.advance(len(block))
-            if watch:
-                watch(len(journal), total)
+    def __init__(self, journal: Journal, classifier: Classifier, labelling: Labelling) -> None:
+        self._journal, self._classifier, self._labelling = journal, classifier, labelling
+        self._taken, self._block_size = 0, BLOCK_POSTS // 8  # so that the time left shows early
+        self._recent: dict[int, Array] = {}
+        self._older: dict[int, Array] = {}
+
+    def take(self, texts: list[str]) -> Array:
+        """For the next posts."""
+        start, self._taken = self._taken, self._taken + len(texts)
+        while len(self._journal) < self._taken:
+            first = len(self._journal) - start
+            self.add(self._outputs(texts[first : first + self._block_size]))
+            self._block_size = BLOCK_POSTS
+        return self._journal.read(start, len(texts))
+
+    def add(self, outputs: Array) -> None:
+        self._journal.append(outputs)
+        self._labelling.advance(len(outputs))
+
+    def _outputs(self, texts: list[str]) -> Array:
+        """A post that came by not long ago is not computed again."""
+        if len(self._recent) >= _REMEMBERED_POSTS:
+            self._older, self._recent = self._recent, {}
+        keys, known = hashes(map(str.encode, texts)).tolist(), self._recent
+        known |= {key: self._older[key] for key in keys if key in self._older}
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+        known.update(zip(new, self._classifier.outputs(new.values()), strict=True))
+        return np.array([known[key] for key in keys])
 
 
 def outputs_with_progress(
@@ -74,29 +87,3 @@ def outputs_with_progress(
             blocks.append(classifier.outputs(block, every_post))
             bar.update(len(block))
     return np.concatenate(blocks)
-
-
-def outputs_in_blocks(classifier: Classifier, texts: Iterator[str]) -> Iterator[Array]:
-    remembered: LRUCache[int, bytes] = LRUCache(_REMEMBERED_POSTS)
-    return (_outputs(classifier, block, remembered) for block in _blocks_read_ahead(texts))
-
-
-def _blocks_read_ahead(texts: Iterator[str]) -> Iterator[list[str]]:
-    """The first is small, so that the time left shows early."""
-    with ThreadPoolExecutor(1) as reader:
-        coming: Future[list[str]] = reader.submit(list, islice(texts, BLOCK_POSTS // 8))
-        while block := coming.result():
-            coming = reader.submit(list, islice(texts, BLOCK_POSTS))
-            yield block
-
-
-def _outputs(classifier: Classifier, texts: list[str], remembered: LRUCache[int, bytes]) -> Array:
-    """As `classifier.outputs`, but without computing again a post that came by not long ago."""
-    keys = [xxhash.xxh3_128_intdigest(text.encode()) for text in texts]
-    known = {key: remembered[key] for key in keys if key in remembered}
-    new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-    known |= {
-        key: row.tobytes() for key, row in zip(new, classifier.outputs(new.values()), strict=True)
-    }
-    remembered.update(known)
-    return np.frombuffer(b"".join(known[key] for key in keys), np.float32).reshape(len(keys), -1)

@@ -110,7 +110,9 @@ class Adapt(ClassicalMethod):
         model, posts = copy.deepcopy(self._start), self.splits.train.take(rows)
         put_head(model, self._learner.fit(self._vectors[rows], posts.targets))
         if self.options.fine_tune:
-            tune_upper_half(model, self._tokens, posts, self._learner.balanced, self.trainer["seed"])
+            tune_upper_half(
+                model, self._tokens, posts, self._learner.balanced, self.trainer["seed"]
+            )
         return TorchClassifier(model, self._tokens.tokenizer)
 
     def _held_out_logits(self, folds: Array) -> Array:

@@ -134,7 +134,9 @@ def _modernbert(encoder: Any, positions: Tensor) -> Anatomy:
         return torch.where(is_far, _OUT_OF_SIGHT, 0.0)[None, None]
 
     like = encoder.final_norm.weight
-    turns = {kind: encoder.rotary_emb(like, positions, kind) for kind in {*encoder.config.layer_types}}
+    turns = {
+        kind: encoder.rotary_emb(like, positions, kind) for kind in {*encoder.config.layer_types}
+    }
     blocks = [
         RotaryBlock(layer, window if kind == "sliding_attention" else None, *turns[kind])
         for layer, kind in zip(encoder.layers, encoder.config.layer_types, strict=True)

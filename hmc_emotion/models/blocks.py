@@ -59,7 +59,7 @@ class RotaryBlock(NamedTuple):
         hidden = hidden + attention.out_drop(attention.Wo(mixed))
         return hidden + layer.mlp(layer.mlp_norm(hidden))
 
-    def _rotated(self, rows: Tensor) -> Tensor:
+    def _rotated(self, rows: Tensor) -> Any:
         by_head = rows.unflatten(-1, (-1, self.cosine.shape[-1])).float()
         first, second = by_head.chunk(2, dim=-1)
         turned = torch.cat([-second, first], dim=-1)

@@ -84,8 +84,10 @@ class Packing:
         else:
             queries = self._by_group(query)
         outputs = [
-            _attention(*parts, heads, rate, group.real, self._bias(bias, group.length))
-            for group, *parts in zip(
+            _attention(
+                asking, keys, values, heads, rate, group.real, self._bias(bias, group.length)
+            )
+            for group, asking, keys, values in zip(
                 self.groups, queries, self._by_group(key), self._by_group(value), strict=True
             )
         ]

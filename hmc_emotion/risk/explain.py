@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
+from hmc_emotion.charts import BLUE
 from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.errors import UserError
 from hmc_emotion.features.sub_emotions import BagOfSubEmotions
@@ -15,7 +16,6 @@ from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.load import load
 from hmc_emotion.options import convert
 from hmc_emotion.outputs import writing
-from hmc_emotion.charts import BLUE
 from hmc_emotion.plots import figure
 from hmc_emotion.storage import replacing
 

@@ -11,7 +11,7 @@ _LONGEST_BASELINE, _SHORTEST_BASELINE, _ALPHA = 12, 3, 0.005
 
 
 def ears(values: Array, method: str) -> tuple[Array, Array]:
-    """The CDC's Early Aberration Reporting System (Hutwagner et al. 2003), as R's surveillance has it.
+    """The CDC's Early Aberration Reporting System (Hutwagner et al. 2003), as in R.
 
     Returns the expected values, NaN until there is a baseline, and the alerts.
     """

@@ -37,7 +37,9 @@ class Answers:
         cache = cache_dir("answers") if classifier.folder else scratch
         self._folder = cache / digest(classifier.fingerprint(), _VERSION)
         self._rows: Counter[str] = Counter()  # by file
-        database.execute(f"CREATE TABLE known (text UBIGINT, {' FLOAT, '.join(self.columns)} FLOAT)")
+        database.execute(
+            f"CREATE TABLE known (text UBIGINT, {' FLOAT, '.join(self.columns)} FLOAT)"
+        )
 
     def note(self, table: Table, texts: Array) -> None:
         """To be shown each chunk of the stream, with the hashes of its texts."""

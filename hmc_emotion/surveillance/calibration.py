@@ -68,7 +68,9 @@ class Calibration:
         posts = load_posts_for(classifier, options.calibration_data, reading, options.text_column)
         is_learned = roles_in_run(classifier, posts) == "train"
         if is_learned.all() and "cross_validated" in classifier.record.facts:
-            notice("The model has learned from these labels, so its cross-validated errors are used.")
+            notice(
+                "The model has learned from these labels, so its cross-validated errors are used."
+            )
             return None
         return unseen_posts(classifier, posts)
 
@@ -78,7 +80,11 @@ class Calibration:
         sample, probabilities = sample.take(is_read), outputs[is_read, : len(sample.label_names)]
         if "weight" in sample.frame and len(sample):  # nothing says that another sample is random
             has_label = _has_label(sample, self.chosen)
-            self._audit = has_label, probabilities[:, self.chosen].sum(axis=1, dtype=float), sample.weights
+            self._audit = (
+                has_label,
+                probabilities[:, self.chosen].sum(axis=1, dtype=float),
+                sample.weights,
+            )
         return Moments.of(sample.targets, probabilities, sample.label_sets, sample.weights)
 
 

@@ -118,4 +118,6 @@ def sums(
         value=" + ".join(f"{name} * ?" for name in labels),
     )
     found = database.execute(query, weights.tolist()).df().set_index(["group", "period"])
-    return found.rename(columns={f"{EMOTION}{k}": EMOTION + name for k, name in enumerate(emotions)})
+    return found.rename(
+        columns={f"{EMOTION}{k}": EMOTION + name for k, name in enumerate(emotions)}
+    )

@@ -19,7 +19,9 @@ OF_ALL = "_of_all"
 MIN_EMOTION_POSTS = 10
 _COLUMNS = ["period", "posts", "share", "low", "high", "uncorrected_share", "estimated_posts"]
 _LATER_COLUMNS = ["expected_share", "alert", "incomplete", "people"]
-_BOUNDS = [f"{part}{end}" for part in ("", "sample_size_", "error_rates_") for end in ("low", "high")]
+_BOUNDS = [
+    f"{part}{end}" for part in ("", "sample_size_", "error_rates_") for end in ("low", "high")
+]
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ class Curve:
     def table(self) -> pd.DataFrame:
         details, by = self.details, self.options.by
         later = _LATER_COLUMNS + [
-            name + OF_ALL for name in ("share", "low", "high", "expected_share") if self.by_condition
+            name + OF_ALL
+            for name in ("share", "low", "high", "expected_share")
+            if self.by_condition
         ]
         table = details[_COLUMNS + later].round(6)
         if self.options.every == "mmwr":
@@ -89,7 +93,9 @@ class Curve:
                 "posts": rows["posts"],
             }
             parts += [
-                correlations(each, self.official, self.options.every).assign(group=name, series=kind)
+                correlations(each, self.official, self.options.every).assign(
+                    group=name, series=kind
+                )
                 for kind, each in series.items()
             ]
         found = pd.concat(parts, ignore_index=True).round(4)
@@ -122,7 +128,9 @@ class Curve:
         people, labelled = sums["people"], sums["labelled"]
         probabilities = sums[[f"p{k}" for k in range(len(correction.weights))]].to_numpy()
         shift = self.shifts[sums.index.get_level_values("group")].to_numpy()
-        found = correction.estimate(people.to_numpy(), probabilities, sums["squares"].to_numpy(), shift)
+        found = correction.estimate(
+            people.to_numpy(), probabilities, sums["squares"].to_numpy(), shift
+        )
         table = sums[["posts", "people", "squares"]].assign(
             share=found.share,
             uncorrected_share=labelled / people,
@@ -130,7 +138,9 @@ class Curve:
             is_impossible=found.is_impossible,
             total=probabilities @ correction.weights,
         )
-        table[_BOUNDS] = np.vstack([found.interval, found.from_sample_size, found.from_error_rates]).T
+        table[_BOUNDS] = np.vstack(
+            [found.interval, found.from_sample_size, found.from_error_rates]
+        ).T
         emotions = sums.filter(regex=f"^{EMOTION}")
         return table.join(emotions.div(labelled.where(labelled >= MIN_EMOTION_POSTS), axis=0))
 
@@ -145,7 +155,10 @@ class Curve:
                 expected, raised = alerts.adjusted(*series)
             else:
                 expected, raised = alerts.ears(next(series).clip(0, 1), self.options.alerts)
-            found.loc[rows.index, "expected_share"], found.loc[rows.index, "alert"] = expected, raised
+            found.loc[rows.index, "expected_share"], found.loc[rows.index, "alert"] = (
+                expected,
+                raised,
+            )
         return found
 
     def _incomplete(self) -> list[int]:

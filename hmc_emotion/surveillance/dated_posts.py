@@ -1,4 +1,4 @@
-"""Reading a stream once, for all that counting needs to know of each post but the model's answer."""
+"""Reading a stream once, for all that counting needs of each post but the model's answer."""
 
 import heapq
 import pickle
@@ -22,6 +22,7 @@ from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.vocabulary import SAMPLED_POSTS
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import training_columns
+from hmc_emotion.inference.labelled import condition_finder
 from hmc_emotion.notices import progress
 from hmc_emotion.surveillance import periods
 from hmc_emotion.surveillance.answers import Answers
@@ -77,9 +78,9 @@ class DatedPosts:
             waiting.seek(0)
             with progress("Dating", self._rows, "post") as bar:
                 for _ in range(chunks):
-                    table = pickle.load(waiting)
-                    yield self._dated(table)
-                    bar.update(len(table.frame))
+                    name, facts = pickle.load(waiting)
+                    yield self._dated(Table(name, facts, {"date": ["date"]}))
+                    bar.update(len(facts))
         self._dates.report_impossible()
 
     def _read(self, waiting: IO[bytes]) -> int:
@@ -88,7 +89,7 @@ class DatedPosts:
             for table in self._stream:
                 self._dates.learn_order(table)
                 facts = self._facts(table).assign(date=table.times())
-                pickle.dump(Table(table.name, facts, {"date": ["date"]}), waiting)
+                pickle.dump((table.name, facts), waiting)
                 self._answers.note(table, facts["text"].to_numpy())
                 self._rows, chunks = self._rows + len(facts), chunks + 1
                 bar.update(len(facts))
@@ -151,16 +152,16 @@ class DatedPosts:
 
     @cached_property
     def _conditions(self) -> Any:
-        from hmc_emotion.features.conditions import Conditions  # slow to import
-
-        return Conditions(self._options.conditions or True)
+        return condition_finder(self._options.conditions or True)
 
     def _note_names(self, table: Table) -> None:
         cells = table.role_cells("by")
         for cell in dict.fromkeys(cells):
             self.group_names.setdefault(label_key(cell), tidy(cell))
         # Group names reach the page, so posts must never pass for them.
-        same = sum(cell.strip() == text != "" for cell, text in zip(cells, table.texts(), strict=True))
+        same = sum(
+            cell.strip() == text != "" for cell, text in zip(cells, table.texts(), strict=True)
+        )
         too_long = max(map(len, self.group_names), default=0) > MAX_LABEL_CHARACTERS
         if 2 * same > len(cells) or too_long or len(self.group_names) > MAX_GROUPS:
             raise UserError(

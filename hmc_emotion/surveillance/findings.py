@@ -47,7 +47,7 @@ class Findings:
         self.groups_not_shown = len(sizes) - len(self.shown)
 
     def for_terminal(self) -> list[str]:
-        left_out = {why: rows for why, rows in self._curve.counts.left_out.items()}
+        left_out = dict(self._curve.counts.left_out)
         left_out.pop(IMPOSSIBLE, None)  # named already, with its row
         advice = [self._curve.calibration.classifier.why_unread] * (UNREAD in left_out)
         facts = [*left_out_sentences(left_out), *advice, *self.counted, *self.warnings]
@@ -81,7 +81,9 @@ class Findings:
                 f"An author weighs as one person in a {self.noun}, so they count as {people:,}."
             )
         if strays := posts - int(totals["posts"].loc[slice(*self._curve.span)].sum()):
-            sentences.append(f"Dated far from the rest, and in trend.csv only: {count(strays, 'post')}.")
+            sentences.append(
+                f"Dated far from the rest, and in trend.csv only: {count(strays, 'post')}."
+            )
         return sentences
 
     @cached_property
@@ -130,10 +132,16 @@ class Findings:
             ]
         whose = f" for {next(iter(self.shown))}" * bool(self._curve.options.by)
         sentences = []
-        for series, rows in found[found["series"] != "estimated_posts"].groupby("series", sort=False):
+        for series, rows in found[found["series"] != "estimated_posts"].groupby(
+            "series", sort=False
+        ):
             best = rows.loc[rows["correlation"].idxmax()]
             lead = count(abs(int(best.lead)), self.noun)
-            when = f"{lead} {'ahead of' if best.lead > 0 else 'behind'} it" if best.lead else "level with it"
+            when = (
+                f"{lead} {'ahead of' if best.lead > 0 else 'behind'} it"
+                if best.lead
+                else "level with it"
+            )
             sentences.append(
                 f"The {SERIES[str(series)]}{whose} correlates most with {name} when {when}: "
                 f"{best.correlation:.2f} (95% interval {best.low:.2f} to {best.high:.2f})."

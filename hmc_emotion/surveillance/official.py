@@ -92,7 +92,9 @@ def _numbers(table: Table, name: str) -> list[float]:
     marks_thousands = all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", c) for c in with_commas)
     numbers = []
     for row, cell in zip(table.frame.index, cells, strict=True):
-        plain = cell.replace(",", "") if marks_thousands else cell.replace(".", "").replace(",", ".")
+        plain = (
+            cell.replace(",", "") if marks_thousands else cell.replace(".", "").replace(",", ".")
+        )
         if cell not in _MISSING and not re.fullmatch(r"-?\d*\.?\d+(e[+-]?\d\d?)?", plain):
             raise UserError(f"{table.name}, row {row}: {name} is not a number. Mend or empty it.")
         numbers.append(np.nan if cell in _MISSING else float(plain))
@@ -115,7 +117,8 @@ def correlations(ours: pd.Series, official: pd.Series, every: str) -> pd.DataFra
     """Both are by period. At a lead of 2, ours is compared with the official value two later."""
     reach = _LEADS[periods.noun(every)]
     rows = [
-        {"lead": lead} | _correlation(ours, official.reindex(ours.index + lead).set_axis(ours.index))
+        {"lead": lead}
+        | _correlation(ours, official.reindex(ours.index + lead).set_axis(ours.index))
         for lead in range(-reach, reach + 1)
     ]
     return pd.DataFrame(rows, columns=["lead", "periods", "correlation", "low", "high"])
@@ -135,5 +138,7 @@ def _correlation(first: pd.Series, second: pd.Series) -> dict[str, float]:
     shared = float((memories + (1 + 4 * memories) / size).clip(0, 0.999).prod())
     worth = size * (1 - shared) / (1 + shared)
     margin = 1.96 / np.sqrt(max(worth - 3, 1e-6))
-    low, high = np.tanh(np.arctanh(np.clip(correlation, -0.999999, 0.999999)) + np.r_[-margin, margin])
+    low, high = np.tanh(
+        np.arctanh(np.clip(correlation, -0.999999, 0.999999)) + np.r_[-margin, margin]
+    )
     return {"periods": size, "correlation": correlation, "low": low, "high": high}

@@ -35,5 +35,7 @@ class TrendOptions(DatedOptions):
         "adjusted", "adjusted is EARS C2 that allows for each period's number of posts"
     )
     official: Any = option(None, "a table of official counts or rates, to compare the curve with")
-    official_column: str | None = option(None, "its column (default: the only one, or weighted ILI)")
+    official_column: str | None = option(
+        None, "its column (default: the only one, or weighted ILI)"
+    )
     cumulative: bool | None = option(None, "whether it is a running total (default: detected)")

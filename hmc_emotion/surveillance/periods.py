@@ -26,18 +26,18 @@ def starts(periods: Any, every: str) -> pd.DatetimeIndex:
 def mmwr_names(sundays: pd.DatetimeIndex) -> list[str]:
     """A week belongs to the year that has its Wednesday."""
     wednesdays = sundays + pd.Timedelta(days=3)
-    return [f"{day.year}-W{(day.dayofyear - 1) // 7 + 1:02}" for day in wednesdays]
+    return [f"{day.year}-W{(day.day_of_year - 1) // 7 + 1:02}" for day in wednesdays]
 
 
 def mmwr_wednesdays(years: pd.Series, weeks: pd.Series) -> pd.Series:
     """NaT for a week that its year does not have."""
     january = pd.to_datetime(years.astype(str), format="%Y", errors="coerce")
-    days = january + pd.to_timedelta((2 - january.dt.weekday) % 7 + 7 * (weeks - 1), unit="D")
+    days = january + pd.to_timedelta((2 - january.dt.day_of_week) % 7 + 7 * (weeks - 1), unit="D")
     return days.where(days.dt.year == years)
 
 
 def main_span(posts: pd.Series) -> tuple[int, int]:
-    """The first and the last period, without a few posts far from all others. `posts` is by period."""
+    """The first and the last period of `posts`, without a few that lie far from all others."""
     periods = posts.index.to_series()
     clusters = (periods.diff() > _STRAY_GAP).cumsum()
     sizes = posts.groupby(clusters).transform("sum")

@@ -44,7 +44,9 @@ class Correction:
         self._weight_draws = np.linalg.solve(self._mean_draws(grouped), wanted) @ membership.T
         self._noise = self._random.standard_normal(BOOTSTRAP_DRAWS)
 
-    def estimate(self, posts: Array, sums: Array, squares: Array) -> Estimates:
+    def estimate(
+        self, posts: Array, sums: Array, squares: Array, shift: Array | float = 0
+    ) -> Estimates:
         """From each set's size, sum of probability vectors, and sum of squared values."""
         means = sums / posts[:, None]
         raw = means @ self.weights
@@ -103,6 +105,20 @@ class Correction:
                 f"label a mean probability of {true:.2f} where it is true and {false:.2f} where it "
                 f"is not, and these must surely differ by {MIN_SEPARATION}. Train a better model."
             )
+
+
+class Uncorrected:
+    """In place of a `Correction`, where the model's errors cannot be measured."""
+
+    posts = 0
+
+    def __init__(self, labels: int, chosen: Sequence[int]) -> None:
+        self.weights = np.isin(np.arange(labels), chosen).astype(float)
+
+    def estimate(self, posts: Array, sums: Array, squares: Array, shift: Array) -> Estimates:
+        anything = np.repeat([[0.0], [1.0]], len(posts), axis=1)
+        share = (sums @ self.weights / posts).clip(0, 1)
+        return Estimates(share, anything, anything, anything, np.zeros(len(posts), bool))
 
 
 def _groups(held_out: Moments, is_chosen: Array) -> Array:

@@ -97,7 +97,11 @@ def leads(found: pd.DataFrame, noun: str) -> Chart:
             | {"hovertemplate": _LEAD_HOVER}
         )
         key.append(("●", colour, name))
-    xaxis = {"title": {"text": f"{noun}s by which ours leads"}, "showgrid": False, "tickformat": "d"}
+    xaxis = {
+        "title": {"text": f"{noun}s by which ours leads"},
+        "showgrid": False,
+        "tickformat": "d",
+    }
     yaxis = {"title": {"text": "correlation"}, "range": [-1.05, 1.05], "zeroline": True}
     return chart("The correlation at each lead", traces, 280, key, xaxis=xaxis, yaxis=yaxis)
 
@@ -112,11 +116,17 @@ def _over_time(
     room = max((days[-1] - days[0]) / max(2 * len(days) - 2, 1), pd.Timedelta(hours=12))
     room = max(room, (days[-1] - days[0]) / 80)
     xaxis: dict[str, Any] = {"type": "date", "hoverformat": "%e %b %Y", "showgrid": False}
-    xaxis |= {"range": [str(days[0] - room), str(days[-1] + room)], "tickangle": 0, "ticks": "outside"}
+    xaxis |= {
+        "range": [str(days[0] - room), str(days[-1] + room)],
+        "tickangle": 0,
+        "ticks": "outside",
+    }
     if len(days) <= 4:  # or it would mark hours
         xaxis |= {"tickvals": rows["period"].unique().tolist(), "tickformat": "%e %b<br>%Y"}
     yaxis = {"range": [-0.03 * top, top], "tickformat": ".2~%"} if top else {}
-    return chart(about, traces, height, key, xaxis=xaxis, yaxis=yaxis, hovermode="x unified", **more)
+    return chart(
+        about, traces, height, key, xaxis=xaxis, yaxis=yaxis, hovermode="x unified", **more
+    )
 
 
 def _line(rows: pd.DataFrame, column: str, colour: str, **style: Any) -> dict[str, Any]:
@@ -128,7 +138,11 @@ def _line(rows: pd.DataFrame, column: str, colour: str, **style: Any) -> dict[st
         "y": rows[column].round(6),
         "mode": "lines+markers",
         "line": {"color": colour, "width": 2 if is_sparse else 1.2, **style},
-        "marker": {"size": np.where(is_alone | is_sparse, 5, 0), "line": {"width": 0}, "opacity": 1},
+        "marker": {
+            "size": np.where(is_alone | is_sparse, 5, 0),
+            "line": {"width": 0},
+            "opacity": 1,
+        },
     }
 
 
@@ -153,7 +167,14 @@ def _band(rows: pd.DataFrame, prefix: str, colour: str) -> dict[str, Any]:
             run, days = pd.concat([run, run]), [days[0] + pd.Timedelta(hours=h) for h in (-10, 10)]
         x += [*map(str, days), *map(str, days[::-1]), None]
         y += [*run[f"{prefix}high"].round(5), *run[f"{prefix}low"].round(5)[::-1], None]
-    return {"x": x, "y": y, "mode": "none", "fill": "toself", "fillcolor": colour, "hoverinfo": "skip"}
+    return {
+        "x": x,
+        "y": y,
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": colour,
+        "hoverinfo": "skip",
+    }
 
 
 def _marks(rows: pd.DataFrame, top: float) -> list[dict[str, Any]]:
@@ -163,7 +184,12 @@ def _marks(rows: pd.DataFrame, top: float) -> list[dict[str, Any]]:
             "x": rows["period"][rows[column]],
             "y": rows["share"][rows[column]].clip(upper=top),
             "mode": "markers",
-            "marker": {"symbol": symbol, "color": colour, "size": size, "line": {"width": 1.5 * (column != "alert")}},
+            "marker": {
+                "symbol": symbol,
+                "color": colour,
+                "size": size,
+                "line": {"width": 1.5 * (column != "alert")},
+            },
             "hovertemplate": f"{meaning}<extra></extra>",
             "cliponaxis": False,
         }

@@ -33,7 +33,8 @@ def trend_page(curve: Curve, said: Findings) -> str:
         options=options,
         said=said,
         calibration=calibration,
-        labels_to_halve=3 * (curve.overall.labels if curve.overall else calibration.correction.posts),
+        labels_to_halve=3
+        * (curve.overall.labels if curve.overall else calibration.correction.posts),
         left_out=left_out_sentences(curve.counts.left_out),
         margins={
             part: 100 * (rows[f"{part}_high"] - rows[f"{part}_low"]).median() / 2
@@ -41,7 +42,9 @@ def trend_page(curve: Curve, said: Findings) -> str:
         },
         key=key,
         together=trend_charts.together(said.shown),
-        curves={name: trend_charts.one_curve(each, top, *look) for name, each in said.shown.items()},
+        curves={
+            name: trend_charts.one_curve(each, top, *look) for name, each in said.shown.items()
+        },
         official=official,
         emotions=trend_charts.emotions(_all_groups(said.rows)),
         emotion_posts=MIN_EMOTION_POSTS,
@@ -60,10 +63,19 @@ def _all_groups(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table(rows: pd.DataFrame, by: str | None, noun: str) -> list[list[str]]:
-    header = [f"{noun.title()}{' from' * (noun != 'day')}", *[by or ""] * bool(by), "Posts", "Share"]
+    header = [
+        f"{noun.title()}{' from' * (noun != 'day')}",
+        *[by or ""] * bool(by),
+        "Posts",
+        "Share",
+    ]
     table = [[*header, "95% interval", "Expected", "Notes"]]
     for row in rows.itertuples():
-        notes = {"alert": row.alert, "incomplete": row.incomplete, "no share fits": row.is_impossible}
+        notes = {
+            "alert": row.alert,
+            "incomplete": row.incomplete,
+            "no share fits": row.is_impossible,
+        }
         figures = ["no posts", "", ""]
         if pd.notna(row.share):
             expected = percent(row.expected_share) if pd.notna(row.expected_share) else ""

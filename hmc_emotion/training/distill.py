@@ -22,7 +22,7 @@ from hmc_emotion.inference.held_out import inherited_splits, load_posts_for, tra
 from hmc_emotion.inference.journal import journal_for
 from hmc_emotion.inference.load import load
 from hmc_emotion.inference.save import Run
-from hmc_emotion.inference.streaming import fill_journal
+from hmc_emotion.inference.streaming import Journalled, Labelling
 from hmc_emotion.models import MultiTaskBert
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import convert
@@ -112,9 +112,9 @@ class Distill(NeuralMethod):
         asked, width = [*self.training_texts(), *validation.texts], teacher.outputs([]).shape[1]
         # The journal outlives a kill, so the teacher runs once however often training is resumed.
         with journal_for(folder / "teacher", digest(self.fingerprints), width) as journal:
-            fill_journal(journal, teacher, asked, len(asked))
-            # A post that the teacher cannot read teaches doubt.
-            answers = np.nan_to_num(journal.read(0, len(asked)), nan=1 / labels)
+            with Labelling(teacher, len(asked), len(journal)) as labelling:
+                answers = Journalled(journal, teacher, labelling).take(asked)
+            answers = np.nan_to_num(answers, nan=1 / labels)  # an unread post teaches doubt
             self.answers, on_validation = np.split(answers, [-len(validation)])
             fitted = super().fit(folder)
         score = macro_f1_of(validation, on_validation)

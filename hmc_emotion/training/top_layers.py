@@ -1,10 +1,9 @@
-"""Fine-tuning the upper half of a classifier whose head is fitted already, with no post held out."""
+"""Fine-tuning the upper half of a classifier whose head is fitted, with no post held out."""
 
 import tempfile
 from typing import Any
 
 from hmc_emotion.data.posts import Posts
-from hmc_emotion.inference.torch_classifier import TorchClassifier
 from hmc_emotion.models.padding_free import supported_encoders
 from hmc_emotion.training.batches import Collator, Tokens
 from hmc_emotion.training.defaults import schedule, training_arguments

@@ -58,9 +58,9 @@ def test_the_report_follows_from_the_records(study, tmp_path, cli):
         *(f"report.{each}" for each in ("csv", "html", "md", "tex")),
     ]
     written = {path.suffix: path.read_text() for path in out.iterdir()}
-    assert "<b>" not in written[".html"] + written[".md"] + written[".tex"]
+    assert "<b>" not in written[".html"].partition("<script>")[0] + written[".md"] + written[".tex"]
     assert r"\& 100\% \textbar{} slow\_" in written[".tex"]
-    assert 'src="data:image/png' in written[".html"]
+    assert 'class="chart"' in written[".html"]
     assert not any(
         private in "".join(written.values())
         for private in [str(tmp_path.parent), *health_posts()["text"]]

@@ -102,7 +102,9 @@ def test_failures_are_recorded_and_nothing_piles_up_over_thirty_trials(
         if number == 2:
             torch.empty(2**60, dtype=torch.uint8)
         if number == 3:  # as on Windows
-            raise RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 8 bytes.")
+            raise RuntimeError(
+                "DefaultCPUAllocator: not enough memory: you tried to allocate 8 bytes."
+            )
         return train(worker, number, *arguments, **options)
 
     monkeypatch.setattr(Worker, "train", sometimes_too_big)

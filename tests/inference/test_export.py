@@ -39,6 +39,7 @@ def test_an_int8_export_stays_close_whatever_a_posts_neighbours(trained, quick, 
         ("albert", "multitask"),
         ("distilbert", "baseline"),
         ("modernbert", "fusion"),
+        ("mpnet", "baseline"),
     ],
 )
 def test_a_float_export_is_exact_for_other_encoders(

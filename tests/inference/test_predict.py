@@ -28,8 +28,8 @@ def classifier(trained):
 @pytest.fixture
 def computed(classifier, monkeypatch):
     """The posts that reach the model."""
-    seen, compute = [], classifier._compute
-    monkeypatch.setattr(classifier, "_compute", lambda texts: seen.extend(texts) or compute(texts))
+    seen, compute = [], classifier.tokenize
+    monkeypatch.setattr(classifier, "tokenize", lambda texts: seen.extend(texts) or compute(texts))
     monkeypatch.setattr(streaming, "BLOCK_POSTS", 50)
     return seen
 

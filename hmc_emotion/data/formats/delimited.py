@@ -35,7 +35,10 @@ class Layout:
 def read_delimited(
     file: InputFile, options: ReadOptions, wanted: Sequence[Wanted]
 ) -> Iterator[pd.DataFrame]:
-    return read_layout(file, find_layout(file, options, wanted))
+    asked = (options.delimiter, options.quoting, *wanted)
+    if asked not in file.known:  # finding out what quotes mean can take a pass of its own
+        file.known[asked] = find_layout(file, options, wanted)
+    return read_layout(file, file.known[asked])
 
 
 def read_layout(file: InputFile, layout: Layout) -> Iterator[pd.DataFrame]:

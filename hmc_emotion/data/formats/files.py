@@ -68,7 +68,8 @@ class InputFile:
         self.name = name or str(path)
         self.suffix = format_suffix(path)
         self._given_encoding = encoding
-        self._reported: set[str] = set()
+        self.reports: list[str] = []
+        self.known: dict[Any, Any] = {}  # what a reader has found out, for its next pass
         self._version = self._current_version()
         with path.open("rb") as file:
             start = file.read(10)
@@ -92,9 +93,9 @@ class InputFile:
 
     def report(self, message: str) -> None:
         """Say something about the file once, however often it is read."""
-        if message not in self._reported:
-            self._reported.add(message)
-            notice(f"{self.name}: {message}")
+        if (report := f"{self.name}: {message}") not in self.reports:
+            self.reports.append(report)
+            notice(report)
 
     @cached_property
     def encoding(self) -> str:

@@ -166,7 +166,8 @@ class Table:
         for role in ("id", "user", "date"):
             with suppress(UserError):  # a column of that name that is something else
                 fields[role] = self.role_cells(role)
-        return pd.DataFrame(fields, self.frame.index, dtype=object).rename(columns=several.COLUMNS)
+        common = pd.DataFrame(fields, self.frame.index, dtype=object).astype({"repost": bool})
+        return common.rename(columns=several.COLUMNS)
 
     @cached_property
     def _rows(self) -> Rows:

@@ -3,13 +3,13 @@
 import codecs
 import csv
 import io
-import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,7 +28,8 @@ from hmc_emotion.storage import replacing
 
 # Called once for each pass over the rows. Every chunk has the same columns.
 Chunks = Callable[[], Iterator[pd.DataFrame]]
-_CHUNKS_PER_SHARD = 25
+Types = dict[str, set[pa.DataType]]  # for each column, those that it has in any chunk
+CHUNKS_PER_SHARD = 25
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ def check_output(output: str | Path) -> None:
         raise UserError(f"{output}: the output must be a folder, or end in {', '.join(formats)}.")
 
 
+def is_parquet(output: str | Path) -> bool:
+    path = Path(output)
+    return str(output) != STANDARD_STREAM and (is_folder(path) or format_suffix(path) == ".parquet")
+
+
 def with_added(frame: pd.DataFrame, columns: Sequence[str], added: pd.DataFrame) -> pd.DataFrame:
     """`columns` of `frame`, then `added`. One whose name is taken is kept, as in `label (2)`."""
     names = distinct_names([*added.columns, *columns])[len(added.columns) :]
@@ -64,8 +70,12 @@ def with_added(frame: pd.DataFrame, columns: Sequence[str], added: pd.DataFrame)
 
 
 def write_table(
-    chunks: Chunks | pd.DataFrame, output: str | Path, dialect: Dialect | None = None
+    chunks: Chunks | pd.DataFrame,
+    output: str | Path,
+    dialect: Dialect | None = None,
+    types: Callable[[pd.DataFrame], Types] | None = None,
 ) -> None:
+    """`types` tells those of all chunks from the first, which saves Parquet a pass."""
     check_output(output)
     passes: Chunks = partial(iter, [chunks]) if isinstance(chunks, pd.DataFrame) else chunks
     if str(output) == STANDARD_STREAM:
@@ -73,16 +83,17 @@ def write_table(
         return
     path = Path(output)
     if is_folder(path):
-        _write_shards(passes, path.resolve())
+        _write_shards(*_arrow_tables(passes, types), path.resolve())
         return
     suffix = format_suffix(path)
     with replacing(path) as scratch:
         if suffix == ".parquet":
-            _write_parquet(*_arrow_tables(passes), scratch)
+            write_parquet(*_arrow_tables(passes, types), scratch)
         elif suffix == ".xlsx":
             from hmc_emotion.data.formats.workbooks import write_workbook
 
-            write_workbook(list(next(passes()).columns), passes(), scratch)
+            first = next(rest := passes())
+            write_workbook(list(first.columns), chain([first], rest), scratch)
         else:
             with open_binary(scratch, "wb", COMPRESSIONS.get(path.suffix.lower())) as raw:
                 writer = _TEXT_WRITERS[suffix]
@@ -110,14 +121,25 @@ def _write_delimited(chunks: Chunks, file: IO[str], delimiter: str) -> None:
     rest = chunks()
     first = next(rest)
     # A quoted header tells our reader that quotes wrap cells, where line breaks leave doubt.
-    has_breaks = any(re.search("[\r\n]", cell_text(cell)) for row in _rows([first]) for cell in row)
+    columns = _csv_columns(first)
+    has_breaks = any(mark in text for text in map("".join, columns) for mark in "\r\n")
     header_quoting: Any = csv.QUOTE_ALL if has_breaks else csv.QUOTE_MINIMAL
     header = map(escape_formula, first.columns)
     csv.writer(file, delimiter=delimiter, quoting=header_quoting).writerow(header)
-    csv.writer(file, delimiter=delimiter).writerows(
-        [escape_formula(cell) if isinstance(cell, str) else cell_text(cell) for cell in row]
-        for row in _rows(chain([first], rest))
-    )
+    for cells in chain([columns], map(_csv_columns, rest)):
+        csv.writer(file, delimiter=delimiter).writerows(zip(*cells, strict=True))
+
+
+def _csv_columns(chunk: pd.DataFrame) -> list[list[str]]:
+    return [
+        [
+            escape_formula(cell) if isinstance(cell, str) else cell_text(cell)
+            for cell in column.tolist()
+        ]
+        if column.dtype != float
+        else ["" if cell != cell else str(cell) for cell in column.tolist()]  # NaN
+        for _, column in chunk.items()
+    ]
 
 
 def _json_records(chunks: Chunks) -> Iterator[str]:
@@ -148,40 +170,63 @@ _TEXT_WRITERS: dict[str, Callable[[Chunks, IO[str]], None]] = {
 }
 
 
-def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
+def write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], path: Path) -> None:
     with pq.ParquetWriter(path, schema) as writer:
         for table in tables:
             writer.write_table(table)
 
 
-def _write_shards(chunks: Chunks, folder: Path) -> None:
+def _write_shards(schema: pa.Schema, tables: Iterator[pa.Table], folder: Path) -> None:
+    with shard_folder(folder) as shards:
+        for first, path in zip(tables, shards, strict=False):
+            write_parquet(schema, chain([first], islice(tables, CHUNKS_PER_SHARD - 1)), path)
+
+
+@contextmanager
+def shard_folder(folder: Path) -> Iterator[Iterator[Path]]:
+    """Yield the paths of new shards, which take the place of `folder` if the block succeeds."""
     scratch = folder.with_name(f".{folder.name}.writing")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     earlier = next(folder.glob(SHARDS), None)
     if folder.exists():
         shutil.copymode(folder, scratch)
-    schema, tables = _arrow_tables(chunks)
-    for number, first in enumerate(tables):
-        shard = chain([first], islice(tables, _CHUNKS_PER_SHARD - 1))
+
+    def new_shard(number: int) -> Path:
         path = scratch / SHARDS.replace("?????", f"{number:05}")
         path.touch(earlier.stat().st_mode if earlier else 0o666)
-        _write_parquet(schema, shard, path)
-    shutil.rmtree(folder, ignore_errors=True)  # earlier shards only: `check_output` saw to that
-    scratch.rename(folder)
+        return path
+
+    try:
+        yield map(new_shard, count())
+        shutil.rmtree(folder, ignore_errors=True)  # only shards: `check_output` saw to that
+        scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _arrow_tables(chunks: Chunks) -> tuple[pa.Schema, Iterator[pa.Table]]:
+def _arrow_tables(
+    chunks: Chunks, types: Callable[[pd.DataFrame], Types] | None
+) -> tuple[pa.Schema, Iterator[pa.Table]]:
+    first = next(rest := chunks())
+    found = (types or column_types)(first)
+    for chunk in () if types else islice(chunks(), 1, None):
+        found = {name: found[name] | each for name, each in column_types(chunk).items()}
+    schema = arrow_schema(found)
+    return schema, (arrow_table(chunk, schema) for chunk in chain([first], rest))
+
+
+def column_types(chunk: pd.DataFrame) -> Types:
+    return {name: {_arrow_type(chunk[name])} for name in chunk.columns}
+
+
+def arrow_schema(types: Types) -> pa.Schema:
     """A column keeps its type if all its cells share one. Otherwise it is written as text."""
-    types: dict[str, set[pa.DataType]] = {}
-    for chunk in chunks():
-        for name in chunk.columns:
-            types.setdefault(name, set()).add(_arrow_type(chunk[name]))
-    schema = pa.schema([(name, _shared_type(found)) for name, found in types.items()])
-    return schema, (
-        pa.table([_to_arrow(chunk[field.name], field.type) for field in schema], schema=schema)
-        for chunk in chunks()
-    )
+    return pa.schema([(name, _shared_type(found)) for name, found in types.items()])
+
+
+def arrow_table(chunk: pd.DataFrame, schema: pa.Schema) -> pa.Table:
+    return pa.table([_to_arrow(chunk[field.name], field.type) for field in schema], schema=schema)
 
 
 def _arrow_type(column: pd.Series) -> pa.DataType:
