@@ -87,7 +87,9 @@ class Layout:
     def labelled(self, rows: Rows, classifier: Classifier, outputs: Array) -> pd.DataFrame:
         added = classifier.columns(outputs)
         if self.finder:
-            added["conditions"] = pd.array(list(map(self.finder.of, rows.texts)), str)
+            added["conditions"] = list(map(self.finder.of, rows.texts))
+        # Typed here, or a chunk without a label would give its column another type.
+        added |= {name: pd.array(each, str) for name, each in added.items() if type(each) is list}
         ours = pd.concat([rows.common, pd.DataFrame(added, index=rows.own.index)], axis=1)
         return with_added(rows.own, list(self.own), ours)
 

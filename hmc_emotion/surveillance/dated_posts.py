@@ -1,6 +1,5 @@
 """Reading a stream once, for all that counting needs of each post but the model's answer."""
 
-import heapq
 import pickle
 import re
 import tempfile
@@ -17,6 +16,7 @@ from hmc_emotion.data.formats.dates import DateReader, date_column
 from hmc_emotion.data.formats.tables import Table
 from hmc_emotion.data.labels import MAX_LABEL_CHARACTERS, label_key, label_keys, tidy
 from hmc_emotion.data.repeats import bare_words, hashes
+from hmc_emotion.data.sampling import Sample
 from hmc_emotion.data.stream import Stream, text_column
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.vocabulary import SAMPLED_POSTS
@@ -63,13 +63,8 @@ class DatedPosts:
         self.group_names: dict[str, str] = {}  # by their keys
         self.left_out: Counter[str] = Counter()
         self.by_condition: bool | None = None  # the user's own column of that name comes first
-        self._sample: dict[int, str] = {}
+        self.sample = Sample(SAMPLED_POSTS)
         self._rows = 0
-
-    @property
-    def sample(self) -> list[str]:
-        """Distinct posts, drawn at random."""
-        return list(self._sample.values())
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         # Only the last date may tell 01/02 from 02/01, so the rest waits on disk until then.
@@ -109,10 +104,7 @@ class DatedPosts:
             **self._groups(table),
         }
         frame = pd.DataFrame(facts).set_axis(table.frame.index)
-        counts = np.flatnonzero(frame["has_text"] & ~frame["is_repost"])
-        smallest = counts[np.unique(facts["wording"][counts], return_index=True)[1][:SAMPLED_POSTS]]
-        drawn = {int(facts["wording"][row]): texts[row] for row in smallest} | self._sample
-        self._sample = dict(heapq.nsmallest(SAMPLED_POSTS, drawn.items()))
+        self.sample.offer(facts["wording"], texts, facts["has_text"] & ~facts["is_repost"])
         return frame
 
     def _identities(self, table: Table) -> dict[str, Any]:

@@ -67,7 +67,10 @@ class Findings:
         else:
             first += f"the share was {self._share(now)}."
         whose = f" for {_name(peak)}" * bool(self._curve.options.by)
-        second = f"The peak was {percent(peak.share)}{whose}, {self._when(peak)}."
+        few = f", among those of {FEW_PEOPLE} people or more," * bool(
+            peak.share < shown["share"].max()
+        )
+        second = f"The peak{few} was {percent(peak.share)}{whose}, {self._when(peak)}."
         return [first, "That is the peak." if peak.name == now.name else second, self._alerts(rows)]
 
     @cached_property
@@ -170,11 +173,16 @@ class Findings:
         return f"{percent(row.share)} (95% interval {percent(row.low)} to {percent(row.high)})"
 
 
+def solid(rows: pd.DataFrame) -> pd.DataFrame:
+    """The periods with enough people, unless few have them."""
+    has_enough = rows["among"] >= FEW_PEOPLE
+    return rows[has_enough] if has_enough.sum() >= rows["among"].count() / 4 else rows
+
+
 def _name(row: Any) -> str:
     return str(row.group) or "(not given)"
 
 
 def _highest(rows: pd.DataFrame) -> Any:
     """Two posts out of three are no peak."""
-    is_solid = rows["among"] >= min(FEW_PEOPLE, rows["among"].median())
-    return rows.loc[rows["share"][is_solid].idxmax()]
+    return rows.loc[solid(rows)["share"].idxmax()]

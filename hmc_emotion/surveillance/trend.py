@@ -120,5 +120,5 @@ def _count(
             dated.group_names,
             {why: rows for why, rows in left_out.items() if rows},
             counting.times_by_period(database),
-            dated.sample,
+            dated.sample.texts,
         )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hmc_emotion.charts import BLUE, COLOURS, GREY, ORANGE, RED, Chart, as_text, chart
 from hmc_emotion.surveillance.counting import EMOTION
-from hmc_emotion.surveillance.findings import FEW_PEOPLE, SERIES, percent
+from hmc_emotion.surveillance.findings import SERIES, percent, solid
 
 _WIDE, _NARROW = "rgba(31, 95, 168, 0.14)", "rgba(31, 95, 168, 0.3)"
 _MOST_DOTS = 60
@@ -22,8 +22,7 @@ _MARKS = {
 
 def top_of(rows: pd.DataFrame, column: str) -> float:
     """Of the scale. A period of a few posts must not flatten the others."""
-    solid = rows[rows["among"] >= min(FEW_PEOPLE, rows["among"].median())]
-    return min(1.04, max(1.1 * float(solid[column].max()), 0.002))
+    return min(1.04, max(1.1 * float(solid(rows)[column].max()), 0.002))
 
 
 def key_of(rows: pd.DataFrame) -> list[tuple[str, ...]]:

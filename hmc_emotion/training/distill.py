@@ -1,6 +1,5 @@
 """`distill`: a small student that learns a teacher's probabilities."""
 
-import heapq
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,10 @@ import datasets
 import numpy as np
 
 from hmc_emotion.arrays import Array
-from hmc_emotion.data.options import ReadOptions
 from hmc_emotion.data.posts import Posts
-from hmc_emotion.data.repeats import repeat_keys
-from hmc_emotion.data.seen import Keys, read_hashes
-from hmc_emotion.data.stream import Sources, open_stream, text_column
+from hmc_emotion.data.sampling import unlabelled_sample
+from hmc_emotion.data.seen import read_hashes
+from hmc_emotion.data.stream import Sources
 from hmc_emotion.encoders import Checkpoint
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import decide
@@ -84,12 +82,8 @@ class Distill(NeuralMethod):
         self.extra: list[str] = []
         if unlabelled:
             held_out = read_hashes(teacher.folder, ["validation", "test"])
-            reading = ReadOptions(
-                encoding=settings.encoding, delimiter=settings.delimiter, quoting=settings.quoting
-            )
-            named = columns if settings.text_column is None else settings
             known = np.concatenate([posts.keys, held_out])
-            self.extra = _sample(unlabelled, reading, named, sample_size, known)
+            self.extra = unlabelled_sample(unlabelled, settings, columns, sample_size, known)
         labelled = count(len(splits.train), "labelled post")
         notice(f"Distilling on {labelled} and {len(self.extra):,} unlabelled.")
 
@@ -140,21 +134,6 @@ class Distill(NeuralMethod):
         }
         columns |= {"emotion_targets": emotions} if emotions.size else {}
         return datasets.Dataset.from_dict(columns)
-
-
-def _sample(
-    sources: Sources, options: ReadOptions, named: ReadOptions, size: int, excluded: Keys
-) -> list[str]:
-    """The distinct posts with the smallest hashes: a random sample, in one pass and flat memory."""
-    sample: dict[int, str] = {}
-    with open_stream(sources, options, [text_column(options, named)]) as stream:
-        for chunk in stream:
-            texts = [text for text in chunk.texts() if text]
-            keys = repeat_keys(texts)
-            usable = np.flatnonzero(~np.isin(keys, excluded))
-            sample = {int(keys[row]): texts[row] for row in usable} | sample
-            sample = dict(heapq.nsmallest(size, sample.items()))
-    return list(sample.values())
 
 
 def _soft_labels(probabilities: Array, known: Posts) -> Array:

@@ -1,5 +1,6 @@
 """Headless Chromium on each page."""
 
+import base64
 import gzip
 import io
 import json
@@ -14,6 +15,7 @@ from urllib.request import Request, urlopen
 import pandas as pd
 import pytest
 from selenium import webdriver
+from selenium.webdriver import ActionChains
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from support.commands import COMMAND
 from support.encoders import health_posts
@@ -241,13 +243,25 @@ def test_labelling_in_two_tabs_survives_a_reload_and_a_kill(trained, browser, tm
 
 
 def test_the_trend_page(trained, browser, tmp_path):
-    posts = health_posts(seed=3).assign(date=["2024-01-01", "2024-01-15"] * 120, region=SCRIPT)
+    regions = [SCRIPT, SCRIPT, "%{y} <a href='x'>b</a>"] * 80
+    posts = health_posts(seed=3).assign(date=["2024-01-01", "2024-01-15"] * 120, region=regions)
+    posts.loc[0, "date"] = "2014-01-01"
     posts.assign(text=posts["text"] + " <script>").to_csv(tmp_path / "posts.csv")
     hmc_emotion.trend(trained().output_dir, tmp_path / "posts.csv", "health", tmp_path, by="region")
     browser.get((tmp_path / "trend.html").as_uri())
-    assert element(browser, "h2").text == f"region: {SCRIPT}"
-    assert element(browser, "img").get_property("naturalWidth") > 1_000
+    assert element(browser, ".finding").text.startswith("In the latest week, from 15 January 2024")
+    assert element(browser, "h3").text == SCRIPT
+    scales = browser.execute_script(
+        "return [...document.querySelectorAll('.small .chart')].map(each => "
+        "[each.layout.xaxis.range[0].slice(0, 7), each.layout.yaxis.range[1]])"
+    )
+    assert scales[0] == scales[1] and scales[0][0] == "2023-12"
+    chart = element(browser, ".chart .nsewdrag")
+    ActionChains(browser).move_to_element_with_offset(chart, -chart.size["width"] // 3, 0).perform()
+    assert "%{y} <a href='x'>b</a>" in element(browser, ".hoverlayer .legend", "%").text
     element(browser, "summary").click()
-    assert "2024-01-08 0 no posts" in element(browser, "table").text
+    assert f"2024-01-08 {SCRIPT} 0 no posts" in element(browser, "table").text
+    link = element(browser, "a[download]").get_attribute("href")
+    assert base64.b64decode(link.partition(",")[2]) == (tmp_path / "trend.csv").read_bytes()
     assert browser.title == "Share of posts labelled health, by week"
     assert not requested(browser)

@@ -2,10 +2,12 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from scipy import stats
+from sklearn.metrics import f1_score
 from support.commands import ROOT
 from support.encoders import emotion_posts, health_posts
 from support.histories import users
@@ -15,8 +17,11 @@ import hmc_emotion
 from hmc_emotion import UserError
 from hmc_emotion.data.corpora.catalogue import CORPORA
 from hmc_emotion.evaluation.scores import macro_f1
+from hmc_emotion.experiments.report_page import verdicts
 from hmc_emotion.experiments.run_records import aligned_outcomes, read_records
+from hmc_emotion.experiments.studies import Study
 from hmc_emotion.model_folder import read_metrics
+from hmc_emotion.training.neural import NeuralMethod
 from hmc_emotion.training.settings import PRESETS
 
 ODD_NAME = "<b>weak</b> & 100% | slow_"
@@ -60,7 +65,7 @@ def test_the_report_follows_from_the_records(study, tmp_path, cli):
     written = {path.suffix: path.read_text() for path in out.iterdir()}
     assert "<b>" not in written[".html"].partition("<script>")[0] + written[".md"] + written[".tex"]
     assert r"\& 100\% \textbar{} slow\_" in written[".tex"]
-    assert 'class="chart"' in written[".html"]
+    assert "is worse than baseline by both tests" in written[".html"]
     assert not any(
         private in "".join(written.values())
         for private in [str(tmp_path.parent), *health_posts()["text"]]
@@ -95,6 +100,54 @@ def test_a_study_resumes_from_its_records_alone_and_notices_changes(study, tmp_p
     assert "changed for 3 recorded runs" in capsys.readouterr().err
     health_posts(seed=4).to_csv(elsewhere / "posts.csv")
     assert states() == ["to do"] * 6
+
+
+def test_scores_over_all_folds_and_from_probabilities_cost_no_training(study, tmp_path):
+    words = {"methods": {"words": {"method": "features", "features": "concepts"}}, "settings": {}}
+    folds = hmc_emotion.compare(study(splits="folds", **words), tmp_path / "folds")
+    posts, row = folds.probabilities, folds.results.iloc[0]
+    answers = posts.filter(like="p_").to_numpy()
+    assert sorted(posts["post"]) == list(range(240))
+    assert row["pooled"] == pytest.approx(
+        f1_score(posts["label"], answers.argmax(1), average="macro")
+    )
+    assert row["pooled_low"] < row["pooled"] < row["pooled_high"]
+    assert row["log_loss"] == pytest.approx(
+        -np.log(answers[range(240), posts["label"]]).mean(), 0.01
+    )
+
+    seeds = hmc_emotion.compare(study(**words), tmp_path / "seeds")
+    means = seeds.probabilities.groupby(["post", "label"])[["p_0", "p_1", "p_2"]].mean()
+    together = f1_score(
+        means.index.get_level_values(1), means.to_numpy().argmax(1), average="macro"
+    )
+    assert seeds.results["ensemble"][0] == pytest.approx(together)
+
+
+def test_records_of_earlier_training_never_pass_for_current_ones(study, tmp_path, monkeypatch):
+    def states(seeds=1, **options):
+        described = study(seeds=seeds, methods=["baseline"])
+        return (
+            hmc_emotion.compare(described, tmp_path / "out", max_steps=1, **options)
+            .runs["state"]
+            .tolist()
+        )
+
+    assert states() == ["done"]
+    monkeypatch.setattr(NeuralMethod, "version", NeuralMethod.version + 1)
+    assert states() == ["outdated"]
+    assert "(outdated)" in (tmp_path / "out/report.md").read_text()
+    assert states(seeds=2, dry_run=True) == ["to do", "to do"]
+    assert states(refresh=True) == states() == ["done"]
+
+
+def test_a_win_by_one_test_alone_is_no_win():
+    results = pd.DataFrame(
+        {"method": ["new"], "corpus": "flu", "study_encoder": "", "mean": 0.9, "difference": 0.02}
+    ).assign(p_bootstrap_holm=0.001, p_t_test_holm=0.42)
+    (said,) = verdicts(Study(corpora=["flu"], methods=["baseline"]), results).values()
+    assert said[0] == "No method is shown to be better than baseline."
+    assert "the t-test over seeds finds none (p = 0.42)" in said[1]
 
 
 def test_a_row_with_its_own_encoder_is_named_by_it_and_still_compared(

@@ -12,8 +12,11 @@ import hmc_emotion
 
 def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained, quick, tmp_path):
     (tmp_path / "in").mkdir()
-    for part in range(3):
-        health_posts(4_000, seed=part).to_parquet(tmp_path / f"in/{part}.parquet")
+    health_posts(9_000, seed=1).assign(number=7).to_parquet(tmp_path / "in/1.parquet")
+    (tmp_path / "in/2.csv").write_text("A title\ntext,note\n")
+    health_posts(6_000).assign(number="x").to_json(
+        tmp_path / "in/3.jsonl", orient="records", lines=True
+    )
     # An export, so that no worker has to import torch.
     source, data = trained("multitask").output_dir, quick()["data"]
     model = hmc_emotion.export(source, data, tmp_path / "model", "fp32").output_dir
@@ -32,7 +35,7 @@ def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     with (tmp_path / "log").open("w") as log:
         driver = subprocess.Popen(words, env=environment, stderr=log)
-    while not any(path.stat().st_size for path in tmp_path.glob(".out.*.progress")):
+    while not any(tmp_path.glob(".out.*.pieces/0*")):
         assert driver.poll() is None, (tmp_path / "log").read_text()
         time.sleep(0.01)
     family = psutil.Process(driver.pid).children(recursive=True)
@@ -40,6 +43,8 @@ def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained
     next(process for process in family if "Labeller" in " ".join(process.cmdline())).kill()
     assert driver.wait(timeout=300) == 0, (tmp_path / "log").read_text()
 
+    assert "2.csv: skipped 1 row above the header" in (tmp_path / "log").read_text()
+    assert not list(tmp_path.glob(".*"))
     addresses = {each.laddr.ip for each in sockets} | {
         each.raddr.ip for each in sockets if each.raddr
     }

@@ -10,6 +10,7 @@ from support import erisk
 from support.servers import serving
 
 import hmc_emotion
+from hmc_emotion.data.projects import Project
 
 ARCHIVE = Path(__file__).with_name("format_1.tar.xz")
 with tarfile.open(ARCHIVE) as packed:
@@ -62,6 +63,17 @@ def test_a_study_trains_only_what_it_lacks():
     longer = then["study"] | {"seeds": 3, "methods": {"bose": then["study"]["methods"]["bose"]}}
     assert hmc_emotion.compare(longer, "study").results["seeds"].tolist() == [3]
     assert Path("study/records.jsonl").read_text().removeprefix(records).count("\n") == 1
+
+
+def test_a_labelling_project_goes_on():
+    """Release 0.2.0 wrote this one, with the stored `baseline` as its model."""
+    with tarfile.open(ARCHIVE.with_name("format_1_project.tar.xz")) as packed:
+        packed.extractall()
+    then = json.loads(Path("project_answers.json").read_text())
+    assert Project("project").labelled().round(9).to_dict("list") == then["labelled"]
+    assert hmc_emotion.label_status("project")["agreement"]["alpha"] == pytest.approx(then["alpha"])
+    assert hmc_emotion.label_add("project", "still_out.csv") == 10
+    assert hmc_emotion.label_next("project", "next.csv", 10) == 10
 
 
 def test_a_submission_goes_on(monkeypatch):

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,7 +96,7 @@ def test_an_input_that_is_replaced_gives_no_curve_and_spoils_no_later_one(
     run, tmp_path, monkeypatch
 ):
     expected, complete = run(stream()).table, Answers.complete
-    (tmp_path / "out/trend.csv").unlink()
+    shutil.rmtree(tmp_path / "out")
     monkeypatch.setenv("HMC_EMOTION_CACHE", str(tmp_path / "cache"))
 
     def replace_first(*arguments):
@@ -149,7 +151,10 @@ def test_a_mistake_writes_nothing(run, tmp_path, options, message):
 def test_posts_that_the_model_cannot_read_stay_out_of_the_curve(trained, tmp_path, cli):
     english = health_posts(30, seed=4)["text"].tolist()
     posts = pd.DataFrame(
-        {"text": english + ["インフルエンザで熱がある"] * 30, "date": "2024-01-01"}
+        {
+            "text": english + [f"インフルエンザで熱が{n}度ある" for n in range(30)],
+            "date": "2024-01-01",
+        }
     )
     posts.to_csv(tmp_path / "posts.csv", index=False)
     model = trained().output_dir
@@ -185,16 +190,18 @@ FLOODS = {
 }
 
 
-@pytest.mark.parametrize("flood", FLOODS)
-def test_a_flood_moves_neither_the_share_nor_its_interval(run, flood):
-    clean = run(week(0, 20, 380)).table
-    flooded = pd.concat([week(0, 20, 380), FLOODS[flood].assign(date="2024-01-03")])
-    found, bounds = run(flooded).table, ["share", "low", "high"]
-    np.testing.assert_allclose(
-        found[bounds], clean[bounds], atol=0.02 if "short" in flood else 0.005
-    )
-    if flood != "deleted":
-        assert run(flooded, count_every_post=True).table["posts"][0] == len(flooded)
+def test_a_flood_moves_neither_the_share_nor_its_interval(run):
+    weeks = [
+        pd.concat([week(0, 20, 380), flood]).assign(date=week(number, 1)["date"][0])
+        for number, flood in enumerate([None, *FLOODS.values()])
+    ]
+    found = run(pd.concat(weeks)).table.set_axis(["clean", *FLOODS])[["share", "low", "high"]]
+    moved = (found - found.loc["clean"]).abs().max(axis=1)
+    assert moved.pop("a short text, and no authors") < 0.02
+    assert moved.max() < 0.005
+    every = run(pd.concat(weeks), count_every_post=True).table
+    assert every["share"].max() > 0.4
+    assert every["posts"].sum() == sum(map(len, weeks)) - 300  # all but [deleted]
 
 
 def test_many_people_who_write_the_same_few_words_are_a_wave(run):
