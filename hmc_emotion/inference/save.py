@@ -10,6 +10,7 @@ import numpy as np
 from hmc_emotion.data.seen import Keys, write_hashes
 from hmc_emotion.data.splits import Splits
 from hmc_emotion.evaluation.moments import Moments
+from hmc_emotion.evaluation.vocabulary import Vocabulary
 from hmc_emotion.hub.cards import write_card
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.evaluate import scores_of
@@ -67,4 +68,6 @@ def held_out_scores(classifier: Classifier, splits: Splits) -> dict[str, Any]:
     if not (posts.multi_label or posts.of_users):  # what `trend` corrects its counts with
         targets, probabilities, weights = map(np.concatenate, zip(*held_out, strict=True))
         scores["held_out"] = Moments.of(targets, probabilities, posts.label_sets, weights).record()
+        texts = [*splits.validation.texts, *splits.test.texts]
+        scores["vocabulary"] = Vocabulary.of(texts, targets).record()
     return scores

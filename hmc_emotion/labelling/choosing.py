@@ -54,13 +54,8 @@ class Chooser:
         return chosen
 
     def to_measure(self) -> pd.DataFrame:
-        """A post's chance grows with the model's doubt, where a label tells most about errors."""
-        sizes = np.ones(len(self._posts))
-        if self._probabilities is not None:
-            sure = self._probabilities.max(axis=1).clip(max=1 - 1e-6)
-            doubt = np.sqrt(sure * (1 - sure))
-            sizes = (1 - _EVEN_PART) * doubt / doubt.mean() + _EVEN_PART
-        self._draw(sizes, self._wanted)
+        known = self._probabilities
+        self._draw(np.ones(len(self._posts)) if known is None else audit_sizes(known), self._wanted)
         return self._result()
 
     @property
@@ -142,6 +137,13 @@ class Chooser:
 
     def _result(self) -> pd.DataFrame:
         return self._posts.iloc[self._random.permutation(self._chosen).astype(int)].copy()
+
+
+def audit_sizes(probabilities: Array) -> Array:
+    """A post's chance grows with the model's doubt, where a label tells most about errors."""
+    sure = probabilities.max(axis=1).clip(max=1 - 1e-6)
+    doubt = np.sqrt(sure * (1 - sure))
+    return np.asarray((1 - _EVEN_PART) * doubt / doubt.mean() + _EVEN_PART)
 
 
 def _in_turns(queues: list[Array]) -> Array:

@@ -136,6 +136,7 @@ class Adapt(ClassicalMethod):
         from hmc_emotion.evaluation.calibration import fit_temperature, log_probabilities
         from hmc_emotion.evaluation.moments import Moments
         from hmc_emotion.evaluation.scores import as_cross_validated
+        from hmc_emotion.evaluation.vocabulary import Vocabulary
         from hmc_emotion.inference.evaluate import scores_of
 
         posts = self.splits.train
@@ -158,4 +159,6 @@ class Adapt(ClassicalMethod):
         probabilities = np.exp(log_probabilities(logits / temperature, False))
         report = as_cross_validated(scores_of(scored, probabilities, cautious=True))
         moments = Moments.of(scored.targets, probabilities, weights=scored.weights)
-        return temperature, {"validation": report, "test": report, "held_out": moments.record()}
+        words = Vocabulary.of(scored.texts, scored.targets)
+        for_trend = {"held_out": moments.record(), "vocabulary": words.record()}
+        return temperature, {"validation": report, "test": report, **for_trend}

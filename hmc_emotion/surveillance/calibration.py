@@ -9,6 +9,7 @@ from hmc_emotion.data.options import DataOptions
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.moments import Moments
+from hmc_emotion.evaluation.vocabulary import Vocabulary
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.held_out import load_posts_for, roles_in_run, unseen_posts
 from hmc_emotion.inference.streaming import outputs_with_progress
@@ -17,13 +18,14 @@ from hmc_emotion.notices import notice
 from hmc_emotion.surveillance.audit import Overall, overall_share
 from hmc_emotion.surveillance.options import TrendOptions
 from hmc_emotion.surveillance.prevalence import Correction, Uncorrected
+from hmc_emotion.surveillance.shift import Shift, shift_of
 
 
 class Calibration:
     def __init__(self, classifier: Classifier, chosen: list[int], options: TrendOptions) -> None:
         self.classifier, self.chosen = classifier, chosen
         self.metrics = current_metrics(classifier.folder) if classifier.folder else {}
-        self.stored: Moments | None = None  # set if the correction rests on it
+        self.stored = False  # whether the correction rests on the model's own record
         self._audit: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
         self.correction: Correction | Uncorrected
         sample = None if options.calibration_data is None else self._sample(options)
@@ -49,6 +51,22 @@ class Calibration:
         mean = sums[[f"p{k}" for k in self.chosen]].to_numpy().sum() / sums["people"].sum()
         return overall_share(*self._audit, mean)
 
+    def shifts(self, sums: pd.DataFrame, sample: list[str], by_condition: bool) -> pd.DataFrame:
+        """The fields of each group's `Shift`. `sample` is of the whole stream."""
+        totals, labels = sums.groupby("group").sum(), range(len(self.classifier.labels))
+        if isinstance(self.correction, Uncorrected):
+            return pd.DataFrame([Shift()] * len(totals), totals.index)
+        words = np.inf if by_condition else 0  # one illness's posts are never the measured mix
+        if self.stored and "vocabulary" in self.metrics and not by_condition:
+            words = Vocabulary.from_record(self.metrics["vocabulary"]).distance(Vocabulary.of(sample))
+        means = totals.div(totals["people"], axis=0)
+        columns = means[[f"p{k}" for k in labels]].to_numpy(), means["doubt"], totals["people"]
+        found = [
+            shift_of(self.correction.measured, self.chosen, probabilities, doubt, people, words)
+            for probabilities, doubt, people in zip(*columns, strict=True)
+        ]
+        return pd.DataFrame(found, totals.index)
+
     def _from_record(self) -> Correction:
         if "held_out" not in self.metrics:
             raise UserError(
@@ -56,7 +74,7 @@ class Calibration:
                 "posts, as `label next --audit` draws one, and give it as --calibration_data."
             )
         stored = Moments.from_record(self.metrics["held_out"]).following(self.chosen)
-        correction, self.stored = Correction(stored, self.chosen), stored
+        correction, self.stored = Correction(stored, self.chosen), True
         return correction
 
     def _sample(self, options: TrendOptions) -> Posts | None:

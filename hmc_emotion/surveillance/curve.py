@@ -12,7 +12,7 @@ from hmc_emotion.surveillance.calibration import Calibration
 from hmc_emotion.surveillance.counting import EMOTION
 from hmc_emotion.surveillance.official import correlations
 from hmc_emotion.surveillance.options import TrendOptions
-from hmc_emotion.surveillance.shift import shifts
+from hmc_emotion.surveillance.shift import Shift
 
 MAX_CELLS = 1_000_000  # periods times groups
 OF_ALL = "_of_all"
@@ -61,7 +61,7 @@ class Curve:
         self.totals = self.whole[["posts", "people"]].groupby("period").sum()
         self.span = periods.main_span(self.totals["posts"])
         self.overall = calibration.overall(self.whole)
-        self.shifts = shifts(calibration, counts.groups, counts.sample, self.by_condition)
+        self.shifts = calibration.shifts(counts.groups, counts.sample, self.by_condition)
         self.details = self._details()
 
     @cached_property
@@ -127,7 +127,7 @@ class Curve:
         sums, correction = self.counts.groups, self.calibration.correction
         people, labelled = sums["people"], sums["labelled"]
         probabilities = sums[[f"p{k}" for k in range(len(correction.weights))]].to_numpy()
-        shift = self.shifts[sums.index.get_level_values("group")].to_numpy()
+        shift = Shift(*self.shifts.loc[sums.index.get_level_values("group")].to_numpy().T)
         found = correction.estimate(
             people.to_numpy(), probabilities, sums["squares"].to_numpy(), shift
         )

@@ -16,6 +16,7 @@ UNREAD = "that the model cannot read"
 GROUPS_SHOWN = 12
 FEW_PEOPLE = 20
 _ALERTS_NAMED = 3
+_MUCH_DOUBT = 0.02
 SERIES = {"share": "share", "estimated_posts": "estimated number", "posts": "raw number of posts"}
 
 
@@ -91,18 +92,22 @@ class Findings:
 
     @cached_property
     def warnings(self) -> list[str]:
-        remedy = "Label a sample of them, and give it as --calibration_data."
         sentences = []
         if impossible := self.rows.loc[self.rows["is_impossible"], "number"].nunique():
             sentences.append(
                 f"In {count(impossible, self.noun)} no share fits the model's measured errors, so "
-                f"they differ on these posts. {remedy}"
+                "they differ on these posts."
             )
-        elif self._curve.shifts.max() >= 0.5:
+        shifts = self._curve.shifts
+        if len(strange := shifts[shifts["strangeness"] >= 0.5]):
+            are_high = (strange["doubt"] > _MUCH_DOUBT).all()
+            likely = ", and the shares probably too high" * bool(are_high)
             sentences.append(
                 "These posts differ from those that the model's errors were measured on, so the "
-                f"intervals are wider. To narrow them, {remedy[0].lower()}{remedy[1:]}"
+                f"intervals are wider{likely}."
             )
+        if sentences and self._curve.calibration.stored:
+            sentences[-1] += " Label a sample of them, and give it as --calibration_data."
         return sentences
 
     @cached_property

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.moments import Moments
 from hmc_emotion.evaluation.scores import BOOTSTRAP_DRAWS
+from hmc_emotion.surveillance.shift import Shift
 
 MIN_POSTS = 10
 # The correction divides by this gap between two labels' mean probabilities, and so does its error.
@@ -36,16 +37,17 @@ class Estimates:
 class Correction:
     def __init__(self, held_out: Moments, chosen: Sequence[int]) -> None:
         is_chosen = np.isin(np.arange(len(held_out.posts)), chosen)
+        self.measured = held_out
         self.posts, self._random = int(held_out.posts.sum()), np.random.default_rng(0)
         self._check(held_out.merged(np.column_stack([~is_chosen, is_chosen]).astype(int)))
         membership = _groups(held_out, is_chosen)
         grouped, wanted = held_out.merged(membership), membership[is_chosen].max(axis=0)
         self.weights = membership @ np.linalg.solve(grouped.means, wanted)
         self._weight_draws = np.linalg.solve(self._mean_draws(grouped), wanted) @ membership.T
-        self._noise = self._random.standard_normal(BOOTSTRAP_DRAWS)
+        self._noise, *self._shift_noise = self._random.standard_normal((3, BOOTSTRAP_DRAWS))
 
     def estimate(
-        self, posts: Array, sums: Array, squares: Array, shift: Array | float = 0
+        self, posts: Array, sums: Array, squares: Array, shift: Shift | None = None
     ) -> Estimates:
         """From each set's size, sum of probability vectors, and sum of squared values."""
         means = sums / posts[:, None]
@@ -57,19 +59,22 @@ class Correction:
         for start in range(0, len(posts), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             draws = self._weight_draws @ means[rows].T
-            rates.append(np.quantile(draws, _TAILS, axis=0))
-            draws += (centre - raw)[rows] + np.outer(self._noise, spread[rows])
-            both.append(np.quantile(draws, _TAILS, axis=0))
+            own = Shift(*(np.broadcast_to(each, len(posts))[rows] for each in shift or Shift()))
+            sampled = draws + (centre - raw)[rows] + np.outer(self._noise, spread[rows])
+            for bounds, each in ((rates, draws), (both, sampled)):
+                bounds.append(np.quantile(own.undo(each, np.array(self._shift_noise)), _TAILS, axis=0))
         share, whole = raw.clip(0, 1), np.hstack(both)
 
         def around_share(bounds: Array) -> Array:
             low, high = bounds + (share - raw)  # so that a clipped share keeps its doubt
             return np.stack([low.clip(0, share), high.clip(share, 1)])
 
+        alone = around_share(centre + np.outer(ndtri(_TAILS), spread))
+        low, high = around_share(whole)
         return Estimates(
             share,
-            around_share(whole),
-            around_share(centre + np.outer(norm.ppf(_TAILS), spread)),
+            np.stack([np.minimum(low, alone[0]), np.maximum(high, alone[1])]),
+            alone,
             around_share(np.hstack(rates)),
             (whole[1] < 0) | (whole[0] > 1),
         )
@@ -115,7 +120,7 @@ class Uncorrected:
     def __init__(self, labels: int, chosen: Sequence[int]) -> None:
         self.weights = np.isin(np.arange(labels), chosen).astype(float)
 
-    def estimate(self, posts: Array, sums: Array, squares: Array, shift: Array) -> Estimates:
+    def estimate(self, posts: Array, sums: Array, squares: Array, shift: Shift) -> Estimates:
         anything = np.repeat([[0.0], [1.0]], len(posts), axis=1)
         share = (sums @ self.weights / posts).clip(0, 1)
         return Estimates(share, anything, anything, anything, np.zeros(len(posts), bool))
