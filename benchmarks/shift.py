@@ -48,32 +48,39 @@ class Pair:
         if not kept.exists():
             is_new = roles_in_run(classifier, posts) != "train"
             rows = np.flatnonzero(is_new & ~posts.frame["key"].duplicated().to_numpy())
-            rows = np.random.default_rng(0).permutation(rows)[: 1_500 if corpus == "rhmd2022" else 2_500]
+            rows = np.random.default_rng(0).permutation(rows)[
+                : 1_500 if corpus == "rhmd2022" else 2_500
+            ]
             np.savez(kept, rows=rows, p=classifier.outputs(posts.take(rows).texts, every_post=True))
         with np.load(kept) as found:
             posts, self.probabilities = posts.take(found["rows"]), found["p"].astype(float)
-        self.texts = np.array(posts.texts, object)
+        self.texts, self.targets = np.array(posts.texts, object), posts.targets
         self.has_label = np.isin(np.array(posts.label_names)[posts.targets], PERSONAL)
         self.chosen = np.flatnonzero(np.isin(classifier.labels, PERSONAL)).tolist()
         self.metrics = read_metrics(classifier.folder)
 
-    def stream(self, random: Any, share: float, posts: int) -> Any:
+    def stream(self, random: Any, share: float, posts: int, among: Any = True) -> Any:
         ill = random.binomial(posts, share)
-        sides = ((self.has_label, ill), (~self.has_label, posts - ill))
+        sides = ((self.has_label & among, ill), (~self.has_label & among, posts - ill))
         return np.concatenate([random.choice(np.flatnonzero(side), n) for side, n in sides])
 
 
-def without_labels(pair: Pair) -> list[dict[str, float]]:
+def without_labels(pair: Pair, is_own: bool) -> list[dict[str, float]]:
     measured = Moments.from_record(pair.metrics["held_out"]).following(pair.chosen)
-    correction, random, rows = Correction(measured, pair.chosen), np.random.default_rng(0), []
     known = Vocabulary.from_record(pair.metrics["vocabulary"])
+    random, rows, is_free = np.random.default_rng(0), [], np.ones(len(pair.texts), bool)
     for share, _ in product(SHARES, range(STREAMS)):
-        drawn = pair.stream(random, share, STREAM_POSTS)
+        if is_own:  # its record is of these very posts, so one is made anew from half of them
+            is_free = random.random(len(pair.texts)) < 0.5
+            measured = Moments.of(pair.targets[~is_free], pair.probabilities[~is_free])
+            known = Vocabulary.of(pair.texts[~is_free], pair.targets[~is_free])
+        correction = Correction(measured, pair.chosen)
+        drawn = pair.stream(random, share, is_free.sum() // 2 if is_own else STREAM_POSTS, is_free)
         found = pair.probabilities[drawn]
         label = found[:, pair.chosen].sum(axis=1)
         words = known.distance(Vocabulary.of(pair.texts[np.unique(drawn)]))
-        signs = (found.mean(axis=0), (label * (1 - label)).mean(), STREAM_POSTS)
-        sums = np.array([STREAM_POSTS]), found.sum(axis=0)[None]
+        signs = (found.mean(axis=0), (label * (1 - label)).mean(), len(drawn))
+        sums = np.array([len(drawn)]), found.sum(axis=0)[None]
         squares = np.sum((found @ correction.weights) ** 2, keepdims=True)
         shifts = {
             "": shift_of(measured, pair.chosen, *signs, words),
@@ -129,7 +136,9 @@ def main() -> None:
             shares = (0.05, round(pair.has_label.mean(), 2))
             rows += [place | {"share": each} | with_an_audit(pair, each) for each in shares]
         else:
-            rows.append(place | dict(pd.DataFrame(without_labels(pair)).mean().round(3)))
+            rows.append(
+                place | dict(pd.DataFrame(without_labels(pair, model == corpus)).mean().round(3))
+            )
     record("audit" if args.audit else "shift", rows)
 
 

@@ -1,7 +1,7 @@
 """How a model's probabilities fall on held-out posts of each label, as sums that hold no post."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,20 @@ class Moments:
     def record(self) -> dict[str, Any]:
         sets = {"label_sets": list(map(list, self.label_sets))} if self.label_sets else {}
         return {name: getattr(self, name).round(6).tolist() for name in _SUMS} | sets
+
+    def moved(self, before: Array, after: Array) -> Moments:
+        """For a model that gives `after` where this one gives `before`, on posts without labels.
+
+        Each post is taken to have each label with this model's probability.
+        """
+        worth = np.column_stack(
+            [before, *(before[:, list(s)].sum(axis=1) for s in self.label_sets)]
+        )
+        old = self.means
+        new = old + worth.T @ (after - before) / worth.sum(axis=0).clip(1e-9)[:, None]
+        spread = np.einsum("k,ki,kj->kij", self.posts, new, new)
+        spread -= np.einsum("k,ki,kj->kij", self.posts, old, old)
+        return replace(self, sums=new * self.posts[:, None], products=self.products + spread)
 
     def following(self, chosen: Sequence[int]) -> Moments:
         """A row for each label. A set's posts count as its first's, unless it is partly chosen."""

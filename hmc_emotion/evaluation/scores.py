@@ -36,6 +36,13 @@ def macro_f1(counts: Array) -> Array:
     return _ratio(f1_by_class(counts).sum(axis=-1), counts.any(axis=-2).sum(axis=-1))
 
 
+def expected_macro_f1(predictions: Array, probabilities: Array) -> float:
+    """Where no label is known, and each post is taken to have each with these `probabilities`."""
+    chosen = predictions if predictions.ndim == 2 else np.eye(probabilities.shape[1])[predictions]
+    hits = (chosen * probabilities).sum(axis=0)
+    return float(_ratio(2 * hits, chosen.sum(axis=0) + probabilities.sum(axis=0)).mean())
+
+
 def resampled_counts(per_post: Array, seed: int = 0) -> Array:
     """Sums of `per_post` over bootstrap samples. Posts with equal outcomes are drawn together."""
     flat = np.ascontiguousarray(per_post.reshape(len(per_post), -1))

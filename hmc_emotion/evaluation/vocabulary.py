@@ -28,7 +28,9 @@ class Vocabulary:
         targets = np.zeros(len(posts)) if targets is None else targets
         rows = (np.flatnonzero(targets == label)[:SAMPLED_POSTS] for label in np.unique(targets))
         shares = [np.array([_shares(posts[row]) for row in each.tolist()]) for each in rows]
-        noise = [each.var(axis=0).sum() / (len(each) - 1) if len(each) > 1 else 1 for each in shares]
+        noise = [
+            each.var(axis=0).sum() / (len(each) - 1) if len(each) > 1 else 1 for each in shares
+        ]
         return cls(np.array([each.mean(axis=0) for each in shares]), np.array(noise))
 
     @classmethod
@@ -37,16 +39,18 @@ class Vocabulary:
 
     def record(self) -> dict[str, Any]:
         """As text, since indented JSON would take a line for each number."""
-        return {name: " ".join(map("{:.3g}".format, each.ravel())) for name, each in vars(self).items()}
+        return {
+            name: " ".join(map("{:.3g}".format, each.ravel())) for name, each in vars(self).items()
+        }
 
     def distance(self, stream: Vocabulary) -> float:
-        """From the nearest mix of the labels, less what chance explains."""
+        """From the nearest mix of the labels, less the most that chance is likely to explain."""
         from scipy.optimize import nnls
 
         means = self.means.reshape(-1, _BUCKETS)
         mix, gap = nnls(means.T, stream.means[0])
         by_chance = mix**2 @ self.noise + stream.noise[0]
-        return float(np.sqrt(max(0, gap**2 - 1.5 * by_chance)))
+        return float(np.sqrt(max(0, gap**2 - 2.5 * by_chance)))
 
 
 def _shares(post: str) -> Array:

@@ -58,7 +58,9 @@ class Calibration:
             return pd.DataFrame([Shift()] * len(totals), totals.index)
         words = np.inf if by_condition else 0  # one illness's posts are never the measured mix
         if self.stored and "vocabulary" in self.metrics and not by_condition:
-            words = Vocabulary.from_record(self.metrics["vocabulary"]).distance(Vocabulary.of(sample))
+            words = Vocabulary.from_record(self.metrics["vocabulary"]).distance(
+                Vocabulary.of(sample)
+            )
         means = totals.div(totals["people"], axis=0)
         columns = means[[f"p{k}" for k in labels]].to_numpy(), means["doubt"], totals["people"]
         found = [

@@ -55,14 +55,16 @@ class Correction:
         # As Agresti and Coull do, two imagined posts of each kind keep small sets from certainty.
         centre = (raw * posts + 2) / (posts + 4)
         spread = np.sqrt(((squares + 2) / (posts + 4) - centre**2) / (posts + 4))
-        rates, both = [], []
+        rates, both = list[Array](), list[Array]()
         for start in range(0, len(posts), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             draws = self._weight_draws @ means[rows].T
             own = Shift(*(np.broadcast_to(each, len(posts))[rows] for each in shift or Shift()))
             sampled = draws + (centre - raw)[rows] + np.outer(self._noise, spread[rows])
             for bounds, each in ((rates, draws), (both, sampled)):
-                bounds.append(np.quantile(own.undo(each, np.array(self._shift_noise)), _TAILS, axis=0))
+                bounds.append(
+                    np.quantile(own.undo(each, np.array(self._shift_noise)), _TAILS, axis=0)
+                )
         share, whole = raw.clip(0, 1), np.hstack(both)
 
         def around_share(bounds: Array) -> Array:

@@ -16,8 +16,8 @@ from hmc_emotion.evaluation.moments import Moments
 # From where a sign starts to count, to where it counts in full.
 _WORD_DISTANCES, _DOUBT_DEVIATIONS = (0.01, 0.025), (2.5, 4.5)
 # On strange posts, false positives grow with the model's doubt, and some more reports are missed.
-_FALSE_PER_DOUBT, _FALSE_PER_DOUBT_SPREAD, _FALSE_SPREAD = 4.5, 1.0, 0.25
-_MISSED, _MISSED_SPREAD = 0.14, 0.1
+_FALSE_PER_DOUBT, _FALSE_PER_DOUBT_SPREAD, _FALSE_SPREAD = 4.5, 1.0, 0.3
+_MISSED, _MISSED_SPREAD = 0.18, 0.12
 _LEAST_SEPARATION = 0.15
 
 
@@ -29,7 +29,7 @@ class Shift(NamedTuple):
     false_rate: Array | float = 0.0  # the measured one
 
     def undo(self, shares: Array, noise: Array) -> Array:
-        """Draws of the true share, from [draws, sets] of the corrected one and normal [2, draws]."""
+        """From draws of the corrected share to those of the true one. `noise` is [2, draws]."""
         spread = _FALSE_PER_DOUBT_SPREAD * np.abs(self.doubt) + _FALSE_SPREAD * self.false_rate
         false = self.strangeness * (_FALSE_PER_DOUBT * self.doubt + spread * noise[0][:, None])
         missed = self.strangeness * (_MISSED + _MISSED_SPREAD * noise[1][:, None])
@@ -49,6 +49,9 @@ def shift_of(
     # Doubt lies from 0 to 1/4, and its variance is about half of the most that this allows.
     variances = (doubts * (0.25 - doubts)).clip(1e-4) / 2
     deviations = abs(excess) / np.sqrt(mix**2 @ (variances / posts) + mix @ variances / people)
-    signs = np.interp(words, _WORD_DISTANCES, (0, 1)), np.interp(deviations, _DOUBT_DEVIATIONS, (0, 1))
+    signs = (
+        np.interp(words, _WORD_DISTANCES, (0, 1)),
+        np.interp(deviations, _DOUBT_DEVIATIONS, (0, 1)),
+    )
     false, true = measured.merged(np.column_stack([~inside, inside]).astype(int)).means[:, 1]
     return Shift(float(max(signs)), float(excess), float(false / (true - false)))

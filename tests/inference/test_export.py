@@ -108,3 +108,33 @@ def test_a_model_without_a_record_is_checked_on_new_data(trained, tmp_path):
         hmc_emotion.export(
             tmp_path / "bare", health_posts(), tmp_path / "bare", overwrite_output_dir=True
         )
+
+
+def test_the_fastest_export_passes_few_posts_on_and_keeps_scores_and_trends(
+    trained, health_csv, hub, tmp_path, monkeypatch, cli
+):
+    source, dump = trained().output_dir, tmp_path / "dump.csv"
+    health_posts(900, seed=8).assign(date="2024-01-01").to_csv(dump)
+    words = ["export", source, "--preset", "fastest", "--unlabelled", dump, "--output_dir"]
+    cli(*words, tmp_path / "labelled", "--data", health_csv)
+    cli(*words, tmp_path / "unlabelled")
+    assert hmc_emotion.evaluate(tmp_path / "labelled", health_csv)["macro_f1"] > 0.95
+    assert "The scores above are that model's" in (tmp_path / "unlabelled/README.md").read_text()
+    assert b"doctor" not in (tmp_path / "labelled/classifier.safetensors").read_bytes()
+
+    hmc_emotion.push(tmp_path / "unlabelled", "tester/fastest")
+    fastest, passed_on, new = hmc_emotion.load("tester/fastest"), [], health_posts(300, seed=9)
+    encode = fastest._encode
+    monkeypatch.setattr(fastest, "_encode", lambda each: passed_on.extend(each) or encode(each))
+    found = fastest.outputs(new["text"])
+    assert len(passed_on) < 60
+    assert np.abs(found - outputs(source, new["text"])).mean() < 0.05
+    np.testing.assert_allclose(fastest.outputs(new["text"][7:8]), found[7:8], atol=1e-6)
+    few = new[(new["label"] != "health") | (new.index % 5 == 0)].assign(date="2024-01-01")
+    few.to_csv(tmp_path / "few.csv")
+    curve = hmc_emotion.trend(fastest, tmp_path / "few.csv", "health", tmp_path / "weekly")
+    assert curve.table["share"][0] == pytest.approx(20 / 220, abs=0.02)
+    with pytest.raises(UserError, match="without emotions"):
+        hmc_emotion.export(
+            trained("multitask").output_dir, health_csv, tmp_path / "m", preset="fastest"
+        )
