@@ -84,12 +84,12 @@ def _chart(rows: pd.DataFrame, baseline: str) -> Chart:
             | {"xref": "paper", "xanchor": "left", "align": "left", "showarrow": False}
             | {"bgcolor": "white"}
         )
-        bottom += _LINE_HEIGHT * len(lines) + 28
+        bottom += _LINE_HEIGHT * len(lines) + 40
         span = {"array": [100 * (row.high - row.difference)], "color": colour, "width": 0}
         span["arrayminus"] = [100 * (row.difference - row.low)]
         hover = f"{_points(row)} ({100 * row.low:+.1f} to {100 * row.high:+.1f})<extra></extra>"
         traces.append(
-            {"x": [100 * row.difference], "y": [bottom - 14], "mode": "markers", "error_x": span}
+            {"x": [100 * row.difference], "y": [bottom - 26], "mode": "markers", "error_x": span}
             | {"marker": {"symbol": symbol, "color": colour, "size": 11}, "hovertemplate": hover}
         )
     reach = max(1, 110 * rows[["low", "high", "difference"]].abs().max(axis=None))

@@ -8,6 +8,7 @@ from hmc_emotion.arrays import Array
 _EARS_BASELINE, _EARS_ALPHA = 7, 0.001
 _GUARDS = {"ears_c1": 0, "ears_c2": 2}  # periods just before, in which a rise may have begun
 _LONGEST_BASELINE, _SHORTEST_BASELINE, _ALPHA = 12, 3, 0.005
+_FALSE_RATE_ON_A_TOPIC = 0.07  # how far it may be from the measured one, as a standard deviation
 
 
 def ears(values: Array, method: str) -> tuple[Array, Array]:
@@ -24,7 +25,9 @@ def ears(values: Array, method: str) -> tuple[Array, Array]:
     return expected, values > limits
 
 
-def adjusted(shares: Array, people: Array, variances: Array) -> tuple[Array, Array]:
+def adjusted(
+    shares: Array, people: Array, variances: Array, parts: Array | None = None
+) -> tuple[Array, Array]:
     """EARS C2, with the variance of a random-effects model in place of that of seven values.
 
     A period's variance is that of its own sample, plus what the baseline's periods vary by beyond
@@ -33,6 +36,7 @@ def adjusted(shares: Array, people: Array, variances: Array) -> tuple[Array, Arr
     Args:
         shares: Not kept within 0 and 1, which would hide their variation.
         variances: Of one person's value.
+        parts: For a condition's share of all people, the part of them who name it.
     """
     expected, alerts = np.full(len(shares), np.nan), np.zeros(len(shares), bool)
     for now in range(_SHORTEST_BASELINE, len(shares)):
@@ -48,6 +52,10 @@ def adjusted(shares: Array, people: Array, variances: Array) -> tuple[Array, Arr
         expected[now] = np.average(past, weights=precisions).clip(0, 1)
         # Rare labels have skewed counts, for which the period's own variance and half a post allow.
         own = max(within, (within + variances[now]) / 2) / people[now]
+        if parts is not None:  # more posts on a topic bring more false positives
+            own += (
+                _FALSE_RATE_ON_A_TOPIC * (parts[now] - np.average(parts[baseline], weights=sizes))
+            ) ** 2
         margin = ndtri(1 - _ALPHA) * np.sqrt(own + between + 1 / precisions.sum())
         alerts[now] = min(shares[now], 1) - 0.5 / people[now] > expected[now] + margin
     return expected, alerts

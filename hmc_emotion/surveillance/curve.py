@@ -150,7 +150,10 @@ class Curve:
         shares = full["total"].fillna(0) / among
         variances = full["squares"].fillna(0) / among - shares**2
         for _, rows in full[among > 0].groupby("group"):
-            series = (each[rows.index].to_numpy(float) for each in (shares, among, variances))
+            series = (
+                each[rows.index].to_numpy(float)
+                for each in (shares, among, variances, full["people"] / among)
+            )
             if self.options.alerts == "adjusted":
                 expected, raised = alerts.adjusted(*series)
             else:

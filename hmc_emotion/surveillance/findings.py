@@ -62,7 +62,9 @@ class Findings:
         latest = shown[shown["number"] == shown["number"].max()]
         now, peak = (_highest(each) for each in (latest, shown))
         cut = ", which is incomplete" * bool(now.incomplete)
-        first = f"In the latest {self.noun}, {self._when(now)}{cut}, "
+        first = (
+            f"In the latest {self.noun}, {self._when(now).replace('in the week of', 'from')}{cut}, "
+        )
         if self._curve.options.by:
             first += f"the share was highest for {_name(now)}: {self._share(now)}."
         else:
@@ -172,7 +174,7 @@ class Findings:
         day = pd.Timestamp(row.period)
         if self.noun == "month":
             return f"in {day:%B %Y}"
-        return f"{'on' if self.noun == 'day' else 'from'} {day.day} {day:%B %Y}"
+        return f"{'on' if self.noun == 'day' else 'in the week of'} {day.day} {day:%B %Y}"
 
     def _share(self, row: Any) -> str:
         return f"{percent(row.share)} (95% interval {percent(row.low)} to {percent(row.high)})"

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.formats.columns import Wanted, plain_name
 from hmc_emotion.data.formats.dates import DateReader
 from hmc_emotion.data.formats.tables import Table, opened, read_table
@@ -131,14 +132,20 @@ def _correlation(first: pd.Series, second: pd.Series) -> dict[str, float]:
     if size < MIN_PERIODS or both.nunique().min() < 2:
         return {"periods": size}
     correlation = float(both[0].corr(both[1]))
-    # Bartlett's formula, for two autoregressive series. Short ones understate their memory by
-    # (1 + 4 r) / n.
-    standard = ((both - both.mean()) / both.std(ddof=0)).to_numpy()
-    memories = (standard[1:] * standard[:-1]).sum(axis=0) / size
-    shared = float((memories + (1 + 4 * memories) / size).clip(0, 0.999).prod())
-    worth = size * (1 - shared) / (1 + shared)
-    margin = 1.96 / np.sqrt(max(worth - 3, 1e-6))
+    worth = _independent_periods(((both - both.mean()) / both.std(ddof=0)).to_numpy())
+    margin = 1.96 / np.sqrt(max(worth - 3, 1))
     low, high = np.tanh(
         np.arctanh(np.clip(correlation, -0.999999, 0.999999)) + np.r_[-margin, margin]
     )
     return {"periods": size, "correlation": correlation, "low": low, "high": high}
+
+
+def _independent_periods(standard: Array) -> float:
+    """Bartlett's formula, for two standardised series: the lesser of two ways to fill it in."""
+    size = len(standard)
+    lags = range(1, max(2, size // 3))
+    memories = np.array([(standard[lag:] * standard[:-lag]).sum(axis=0) / size for lag in lags])
+    # As autoregressive series, whose memory r a short one understates by (1 + 4 r) / n.
+    shared = (memories[0] + (1 + 4 * memories[0]) / size).clip(0, 0.999).prod()
+    # As measured, since noise hides a slow wave from the first lag.
+    return float(size / max((1 + shared) / (1 - shared), 1 + 2 * memories.prod(axis=1).sum()))

@@ -40,6 +40,13 @@ def test_a_doubling_is_caught_within_two_weeks():
     assert np.mean(caught) >= 0.9
 
 
+def test_a_flood_of_news_on_one_illness_is_no_wave_but_as_many_reports_are():
+    parts, sizes = np.array([0.01] * 8 + [0.4]), np.full(9, 1_000)
+    for share, expected in ((0.08, False), (0.5, True)):
+        values = share * parts
+        assert adjusted(values, sizes, values * (1 - values), parts)[1][-1] == expected
+
+
 @given(st.lists(st.tuples(st.floats(-0.1, 1.1), st.integers(1, 5_000)), min_size=2, max_size=25))
 def test_later_periods_change_nothing(periods):
     shares, sizes = map(np.array, zip(*periods, strict=True))
