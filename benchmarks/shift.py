@@ -62,7 +62,10 @@ class Pair:
     def stream(self, random: Any, share: float, posts: int, among: Any = True) -> Any:
         ill = random.binomial(posts, share)
         sides = ((self.has_label & among, ill), (~self.has_label & among, posts - ill))
-        return np.concatenate([random.choice(np.flatnonzero(side), n) for side, n in sides])
+        drawn = (
+            random.choice(np.flatnonzero(side), n, replace=n > side.sum()) for side, n in sides
+        )
+        return np.concatenate(list(drawn))
 
 
 def without_labels(pair: Pair, is_own: bool) -> list[dict[str, float]]:

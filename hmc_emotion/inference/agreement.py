@@ -29,13 +29,14 @@ class Check:
         before, after = (decide(each, self._multi_label) for each in (self.expected, outputs))
         agreement = float((before == after).reshape(len(before), -1).all(axis=1).mean())
         source_score, score = map(self._score, (self.expected, outputs))
+        drift = float(abs(outputs - self.expected).mean())
         verb = "should change" if isinstance(self._posts, list) else "changes"
         notice(
             f"{change}: {agreement:.1%} of {len(before):,} labels agree, and macro-F1 {verb} by "
             f"{score - source_score:+.3f}."
         )
         scores = {"source_macro_f1": source_score, "macro_f1": score}
-        return {"rows": len(before), "agreement": agreement, **scores}
+        return {"rows": len(before), "agreement": agreement, "drift": drift, **scores}
 
     def _score(self, outputs: Array) -> float:
         if isinstance(self._posts, list):

@@ -29,6 +29,8 @@ from hmc_emotion.output_folder import check_free, claimed
 from hmc_emotion.run_record import RunRecord, credit, public_value
 
 MAX_F1_LOSS = 0.005
+_RANGE_POSTS = 100  # that fixed scales are measured on
+_MAX_DRIFT = 0.01  # by which they may move a probability, on average
 _CHECKED_POSTS = 2_000  # of the unlabelled ones, or a fifth of them
 _FEWEST_UNLABELLED = 100
 Precision = Literal["int8", "fp32"]
@@ -131,10 +133,14 @@ def _in_onnx(source: Any, precision: Precision, check: Check) -> tuple[Any, dict
     notice("Tracing the model.")
     traced = onnx_graph.trace(source.model, source.max_length)
     layers = onnx_graph.layers(traced)
-    for chosen in _int8_choices(layers) if precision == "int8" else [[]]:
-        exported = _as_classifier(source, onnx_graph.quantize(traced, chosen))
-        found = check.of(exported, f"With {len(chosen)} of {len(layers)} layers in int8")
-        if found["source_macro_f1"] - found["macro_f1"] <= MAX_F1_LOSS:
+    tokens = source.tokenize(check.texts[:: len(check.texts) // _RANGE_POSTS + 1])
+    for chosen, fixed in _int8_choices(layers) if precision == "int8" else [([], [])]:
+        ranges = onnx_graph.input_ranges(traced, fixed, tokens) if fixed else {}
+        exported = _as_classifier(source, onnx_graph.quantize(traced, chosen, ranges))
+        scales = f", {len(fixed)} with fixed scales" * bool(fixed)
+        found = check.of(exported, f"With {len(chosen)} of {len(layers)} layers in int8{scales}")
+        is_close = not fixed or found["drift"] <= _MAX_DRIFT
+        if is_close and found["source_macro_f1"] - found["macro_f1"] <= MAX_F1_LOSS:
             return exported, found | {"int8_layers": len(chosen), "layers": len(layers)}
     raise UserError(
         f"The export loses more than {100 * MAX_F1_LOSS} points of macro-F1 on {found['rows']:,} "
@@ -172,7 +178,11 @@ def _as_classifier(source: TorchClassifier, graph: Any) -> Classifier:
     return OnnxClassifier(config, graph.SerializeToString(), tokenizer)
 
 
-def _int8_choices(layers: dict[str, tuple[int, ...]]) -> Iterator[list[str]]:
-    """From fastest to safest. Layers that narrow a feed-forward block see the worst outliers."""
+def _int8_choices(layers: dict[str, tuple[int, ...]]) -> Iterator[tuple[list[str], list[str]]]:
+    """The layers in int8, and those of them with fixed scales, from fastest to safest.
+
+    Layers that narrow a feed-forward block see the worst outliers.
+    """
     robust = [name for name, (inputs, outputs) in layers.items() if inputs <= outputs]
-    yield from (list(layers), robust, robust[len(robust) // 2 :])
+    yield list(layers), robust
+    yield from ((chosen, []) for chosen in (list(layers), robust, robust[len(robust) // 2 :]))

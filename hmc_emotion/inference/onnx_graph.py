@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from hmc_emotion.models.padding_free import exportable
 _MAX_WEIGHTS = 500_000_000  # in float32, an ONNX file's limit of 2 GB
 # Seven bits: with eight, the products overflow on processors that have AVX2 but not VNNI.
 _LARGEST_WEIGHT = 63
+_ROOM = 1.05
+Ranges = dict[str, tuple[float, float]]
 _CONSTANTS: dict[str, Any] = {
     "int8/last_axis": np.array([-1]),
     "int8/floor": np.array(1e-12, np.float32),
@@ -77,23 +79,71 @@ def layers(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
     return {name: shapes[name] for name in names if len(shapes.get(name, ())) == 2}
 
 
-def quantize(model: onnx.ModelProto, names: Collection[str]) -> onnx.ModelProto:
+def input_ranges(model: onnx.ModelProto, names: Collection[str], tokens: Iterable[Any]) -> Ranges:
+    """The least and the most that these layers are given on some posts, with room to spare."""
+    from onnxruntime import InferenceSession
+
+    graph = model.graph
+    inputs = list({node.input[0]: None for node in graph.node if _is_layer(node, names)})
+    watched = list(map(helper.make_empty_tensor_value_info, inputs))
+    probe = _model_like(model, graph.node, graph.initializer, graph.input, watched)
+    session = InferenceSession(probe.SerializeToString(), providers=["CPUExecutionProvider"])
+    seen = np.array(
+        [
+            [
+                (rows.min(), rows.max())
+                for rows in session.run(inputs, {"input_ids": np.array([ids])})
+            ]
+            for ids in tokens
+        ]
+    )
+    ends = _ROOM * seen.min(axis=(0, 2)).clip(max=0), _ROOM * seen.max(axis=(0, 2)).clip(1e-6)
+    return dict(zip(inputs, zip(*ends, strict=True), strict=True))
+
+
+def quantize(
+    model: onnx.ModelProto, names: Collection[str], ranges: Ranges | None = None
+) -> onnx.ModelProto:
     """The graph with these layers in int8: weights scaled per column, activations per token.
 
+    An activation in `ranges` has a fixed scale instead, which takes two steps in place of nine.
     ONNX Runtime's own dynamic quantisation has one scale for a whole batch. That is less exact, and
     makes a post's result depend on its neighbours.
     """
-    weights = [numpy_helper.from_array(value, name) for name, value in _CONSTANTS.items()]
+    constants, ranges = dict(_CONSTANTS), ranges or {}
+    for rows, (low, high) in ranges.items():
+        step = np.array((high - low) / 255, np.float32)
+        constants |= {f"{rows}/step": step, f"{rows}/zero": np.array(round(-low / step), np.uint8)}
+    weights = [numpy_helper.from_array(value, name) for name, value in constants.items()]
     for tensor in model.graph.initializer:
         weights += _int8_weight(tensor) if tensor.name in names else [tensor]
-    nodes: dict[str, onnx.NodeProto] = {}  # by output, so that layers share one quantised input
+    vectors = {each.name for each in model.graph.initializer if len(each.dims) == 1}
+    additions = (node for node in model.graph.node if node.op_type == "Add")
+    bias_after = {node.input[0]: node for node in additions if node.input[1] in vectors}
+    nodes: dict[str, onnx.NodeProto] = {}  # by output, so that each is computed once
     for node in model.graph.node:
-        is_chosen = node.op_type == "MatMul" and node.input[1] in names
-        for each in (
-            _int8_product(node.input[0], node.input[1], node.output[0]) if is_chosen else [node]
-        ):
+        steps = [node]
+        if _is_layer(node, names) and node.input[0] in ranges:
+            steps = _fixed_product(node, bias_after.get(node.output[0]))
+        elif _is_layer(node, names):
+            steps = _int8_product(node.input[0], node.input[1], node.output[0])
+        for each in steps:
             nodes.setdefault(each.output[0], each)
     return _model_like(model, list(nodes.values()), weights, model.graph.input, model.graph.output)
+
+
+def _is_layer(node: onnx.NodeProto, names: Collection[str]) -> bool:
+    return node.op_type == "MatMul" and node.input[1] in names
+
+
+def _fixed_product(product: onnx.NodeProto, bias: onnx.NodeProto | None) -> list[onnx.NodeProto]:
+    (rows, weight), output = product.input, list((bias or product).output)
+    factors = [f"{rows}/uint8", f"{weight}/int8", f"{rows}/step", f"{weight}/scale", f"{rows}/zero"]
+    factors += ["", bias.input[1]] if bias else []
+    return [
+        helper.make_node("QuantizeLinear", [rows, f"{rows}/step", f"{rows}/zero"], factors[:1]),
+        helper.make_node("MatMulIntegerToFloat", factors, output, domain="com.microsoft"),
+    ]
 
 
 def _int8_weight(tensor: onnx.TensorProto) -> list[onnx.TensorProto]:

@@ -7,7 +7,7 @@ from hmc_emotion.arrays import Array
 
 _EARS_BASELINE, _EARS_ALPHA = 7, 0.001
 _GUARDS = {"ears_c1": 0, "ears_c2": 2}  # periods just before, in which a rise may have begun
-_LONGEST_BASELINE, _SHORTEST_BASELINE, _ALPHA = 12, 3, 0.005
+_LONGEST_BASELINE, _SHORTEST_BASELINE, _ALPHA = 12, 3, 0.01
 _FALSE_RATE_ON_A_TOPIC = 0.07  # how far it may be from the measured one, as a standard deviation
 
 
