@@ -31,7 +31,9 @@ def convert(name: str, value: Any, annotation: Any) -> Any:
     try:
         return TypeAdapter(annotation, config=config).validate_python(value)
     except ValidationError as error:
-        raise UserError(f"{name} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
+        cause = error.errors()[0]
+        advice = "Write it like 2024-01-31" if cause["type"].startswith("date") else cause["msg"]
+        raise UserError(f"{name} cannot be {value!r}. {advice}.") from None
 
 
 def build[Options](

@@ -28,7 +28,7 @@ def writing(
         if any(map(path.match, OWN_FILES)) and _is_model(path.resolve().parent):
             raise UserError(f"{path} would become part of the model there. Write somewhere else.")
         for file in () if overwrite else _files(path):
-            if file.stat().st_size and not _note(command, file).exists():
+            if file.stat().st_size and not is_own(command, file):
                 raise UserError(
                     f"{file} exists, and is not as `{command}` left it. Write somewhere else, or "
                     "replace it with --overwrite."
@@ -40,6 +40,10 @@ def writing(
             note.unlink(missing_ok=True)
     for file in (file for path in paths for file in _files(path)):
         may_replace(command, file)
+
+
+def is_own(command: str, file: Path) -> bool:
+    return file.is_file() and _note(command, file).exists()
 
 
 def may_replace(command: str, file: Path) -> None:

@@ -29,6 +29,7 @@ class Conditions:
     def __init__(self, source: str | Path | bool = True) -> None:
         listed = _read(BUNDLED_CONDITIONS if source is True else str(source))
         self.fingerprint = digest({term: sorted(names) for term, names in listed.items()})
+        self.names = set().union(*listed.values())
         joined = {term.replace(" ", ""): names for term, names in listed.items()}
         self._names = {f"{term}s": names for term, names in listed.items() if len(term) > 3}
         if source is True:  # its misspellings are known to be no words

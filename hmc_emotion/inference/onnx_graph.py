@@ -113,7 +113,10 @@ def quantize(
     constants, ranges = dict(_CONSTANTS), ranges or {}
     for rows, (low, high) in ranges.items():
         step = np.array((high - low) / 255, np.float32)
-        constants |= {f"{rows}/step": step, f"{rows}/zero": np.array(round(-low / step), np.uint8)}
+        constants |= {
+            f"{rows}/step": step,
+            f"{rows}/zero": np.array(np.round(-low / step), np.uint8),
+        }
     weights = [numpy_helper.from_array(value, name) for name, value in constants.items()]
     for tensor in model.graph.initializer:
         weights += _int8_weight(tensor) if tensor.name in names else [tensor]

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from hmc_emotion.arrays import Array
+from hmc_emotion.surveillance.shift import FALSE_RATE_ON_A_TOPIC
 
 _EARS_BASELINE, _EARS_ALPHA = 7, 0.001
 _GUARDS = {"ears_c1": 0, "ears_c2": 2}  # periods just before, in which a rise may have begun
 _LONGEST_BASELINE, _SHORTEST_BASELINE, _ALPHA = 12, 3, 0.01
-_FALSE_RATE_ON_A_TOPIC = 0.07  # how far it may be from the measured one, as a standard deviation
 
 
 def ears(values: Array, method: str) -> tuple[Array, Array]:
@@ -54,7 +54,7 @@ def adjusted(
         own = max(within, (within + variances[now]) / 2) / people[now]
         if parts is not None:  # more posts on a topic bring more false positives
             own += (
-                _FALSE_RATE_ON_A_TOPIC * (parts[now] - np.average(parts[baseline], weights=sizes))
+                FALSE_RATE_ON_A_TOPIC * (parts[now] - np.average(parts[baseline], weights=sizes))
             ) ** 2
         margin = ndtri(1 - _ALPHA) * np.sqrt(own + between + 1 / precisions.sum())
         alerts[now] = min(shares[now], 1) - 0.5 / people[now] > expected[now] + margin

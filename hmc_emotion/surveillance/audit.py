@@ -21,6 +21,8 @@ class Overall:
     low: float
     high: float
     labels: int
+    since: str | None = None  # the first and the last period, if the audit reaches only some
+    until: str | None = None
 
     @property
     def labels_to_halve(self) -> int:

@@ -1,6 +1,7 @@
 """Where the model's errors are known from: its own record, or the user's labelled sample."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,13 @@ from hmc_emotion.inference.held_out import load_posts_for, roles_in_run, unseen_
 from hmc_emotion.inference.streaming import outputs_with_progress
 from hmc_emotion.model_folder import current_metrics
 from hmc_emotion.notices import notice
+from hmc_emotion.surveillance import periods
 from hmc_emotion.surveillance.audit import Overall, overall_share
 from hmc_emotion.surveillance.options import TrendOptions
-from hmc_emotion.surveillance.prevalence import Correction, Uncorrected
+from hmc_emotion.surveillance.prevalence import MIN_POSTS, Correction, Uncorrected
 from hmc_emotion.surveillance.shift import Shift, shift_of
+
+_CHANCE_GAP = 8  # in posts of the audit
 
 
 class Calibration:
@@ -26,7 +30,7 @@ class Calibration:
         self.classifier, self.chosen = classifier, chosen
         self.metrics = current_metrics(classifier.folder) if classifier.folder else {}
         self.stored = False  # whether the correction rests on the model's own record
-        self._audit: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._audit: pd.DataFrame | None = None
         self.correction: Correction | Uncorrected
         sample = None if options.calibration_data is None else self._sample(options)
         if sample is None:
@@ -45,11 +49,35 @@ class Calibration:
                 instead = "is not corrected, and its intervals rule nothing out"
             notice(f"The sample cannot correct each period, so the curve {instead}. {refusal}")
 
-    def overall(self, sums: pd.DataFrame) -> Overall | None:
+    @property
+    def audited(self) -> np.ndarray:
+        """The repeat keys of an audit's posts."""
+        return np.empty(0, np.uint64) if self._audit is None else self._audit["key"].to_numpy()
+
+    def overall(
+        self, sums: pd.DataFrame, places: pd.Series, options: TrendOptions
+    ) -> Overall | None:
+        """Of the time that the audit reaches. `places` has the periods of its posts that count."""
         if self._audit is None:
             return None
+        audit, span = self._audit[self._audit["key"].isin(places.index)], {}
+        if len(audit) < MIN_POSTS:
+            if options.since or options.until or len(audit):
+                notice(
+                    "Too few of the audit's posts are among these for a share of the whole time."
+                )
+                return None
+            audit = self._audit  # none is in the input, so it was drawn beside it
+        else:
+            ends = places.min(), places.max()
+            inside = sums.query("@ends[0] <= period <= @ends[1]")
+            # A sample misses a few early and late posts by chance, and a later dump altogether.
+            if 1 - inside["people"].sum() / sums["people"].sum() > _CHANCE_GAP / len(audit):
+                days = periods.starts(ends, options.every).strftime("%Y-%m-%d")
+                sums, span = inside, {"since": days[0], "until": days[1]}
         mean = sums[[f"p{k}" for k in self.chosen]].to_numpy().sum() / sums["people"].sum()
-        return overall_share(*self._audit, mean)
+        has_label, probability, weights = audit.drop(columns="key").to_numpy().T
+        return replace(overall_share(has_label, probability, weights, mean), **span)
 
     def shifts(self, sums: pd.DataFrame, sample: list[str], by_condition: bool) -> pd.DataFrame:
         """The fields of each group's `Shift`. `sample` is of the whole stream."""
@@ -67,7 +95,7 @@ class Calibration:
             shift_of(self.correction.measured, self.chosen, probabilities, doubt, people, words)
             for probabilities, doubt, people in zip(*columns, strict=True)
         ]
-        return pd.DataFrame(found, totals.index)
+        return pd.DataFrame(found, totals.index).assign(is_topic=float(by_condition))
 
     def _from_record(self) -> Correction:
         if "held_out" not in self.metrics:
@@ -99,11 +127,10 @@ class Calibration:
         is_read = ~np.isnan(outputs[:, 0])  # the curve leaves the others out too
         sample, probabilities = sample.take(is_read), outputs[is_read, : len(sample.label_names)]
         if "weight" in sample.frame and len(sample):  # nothing says that another sample is random
-            has_label = _has_label(sample, self.chosen)
-            self._audit = (
-                has_label,
-                probabilities[:, self.chosen].sum(axis=1, dtype=float),
-                sample.weights,
+            self._audit = sample.frame[["key"]].assign(
+                has_label=_has_label(sample, self.chosen),
+                probability=probabilities[:, self.chosen].sum(axis=1, dtype=float),
+                weight=sample.weights,
             )
         return Moments.of(sample.targets, probabilities, sample.label_sets, sample.weights)
 

@@ -92,6 +92,13 @@ def times_by_period(database: DuckDBPyConnection) -> pd.DataFrame:
     return database.sql(query).df().set_index("period")
 
 
+def periods_of(database: DuckDBPyConnection, wordings: Array) -> pd.Series:
+    """The first period of each of these that is counted."""
+    database.register("asked", pd.DataFrame({"wording": wordings}))
+    query = "SELECT wording, min(period) AS period FROM posts JOIN asked USING (wording) GROUP BY 1"
+    return database.sql(query).df().set_index("wording")["period"]
+
+
 def sums(
     database: DuckDBPyConnection,
     weights: Array,

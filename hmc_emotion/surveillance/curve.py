@@ -32,6 +32,7 @@ class Counts:
     left_out: dict[str, int]
     times: pd.DataFrame  # the first and the last of each period
     sample: list[str]
+    audited: pd.Series  # see `counting.periods_of`
 
 
 def check_size(first: int, last: int, groups: int, every: str) -> None:
@@ -60,7 +61,7 @@ class Curve:
         self.whole = counts.groups if counts.whole is None else counts.whole
         self.totals = self.whole[["posts", "people"]].groupby("period").sum()
         self.span = periods.main_span(self.totals["posts"])
-        self.overall = calibration.overall(self.whole)
+        self.overall = calibration.overall(self.whole, counts.audited, options)
         self.shifts = calibration.shifts(counts.groups, counts.sample, self.by_condition)
         self.details = self._details()
 

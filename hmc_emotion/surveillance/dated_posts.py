@@ -135,7 +135,7 @@ class DatedPosts:
             )
         self.by_condition, nothing = by_condition, pd.array([""] * len(table.frame), str)
         if by_condition:
-            found = pd.array(list(map(self._conditions.of, table.texts())), str)
+            found = pd.array(list(map(self.conditions.of, table.texts())), str)
             return {"part": nothing, "conditions": found}
         if not self._options.by:
             return {"part": nothing, "conditions": nothing}
@@ -143,7 +143,7 @@ class DatedPosts:
         return {"part": pd.array(label_keys(table, "by"), str), "conditions": nothing}
 
     @cached_property
-    def _conditions(self) -> Any:
+    def conditions(self) -> Any:
         return condition_finder(self._options.conditions or True)
 
     def _note_names(self, table: Table) -> None:

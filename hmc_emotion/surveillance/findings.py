@@ -66,7 +66,8 @@ class Findings:
             f"In the latest {self.noun}, {self._when(now).replace('in the week of', 'from')}{cut}, "
         )
         if self._curve.options.by:
-            first += f"the share was highest for {_name(now)}: {self._share(now)}."
+            among = " of all posts" * self._curve.by_condition
+            first += f"the share{among} was highest for {_name(now)}: {self._share(now)}."
         else:
             first += f"the share was {self._share(now)}."
         whose = f" for {_name(peak)}" * bool(self._curve.options.by)
@@ -78,17 +79,21 @@ class Findings:
 
     @cached_property
     def counted(self) -> list[str]:
-        totals, rows = self._curve.totals, self._curve.details
+        totals, rows = self._curve.totals, self.rows
         posts, people = (int(totals[name].sum()) for name in ("posts", "people"))
-        span = f"{rows['period'].min()} to {rows['period'].max()}"
-        sentences = [f"{count(posts, 'post')}, in the {self.noun}s of {span}."]
+        days = dict.fromkeys([rows["period"].min(), rows["period"].max()])
+        span = f"{self.noun}{'s' * (len(days) > 1)} of {' to '.join(days)}"
+        sentences = [f"{count(posts, 'post')}, in the {span}."]
         if posts > people:
             sentences.append(
                 f"An author weighs as one person in a {self.noun}, so they count as {people:,}."
             )
-        if strays := posts - int(totals["posts"].loc[slice(*self._curve.span)].sum()):
+        strays = totals.drop(totals.loc[slice(*self._curve.span)].index)["posts"]
+        if len(strays):
+            first = periods.starts(strays.index, self._curve.options.every)[0]
             sentences.append(
-                f"Dated far from the rest, and in trend.csv only: {count(strays, 'post')}."
+                f"In trend.csv only, as they are dated apart: {count(int(strays.sum()), 'post')}, "
+                f"from the {self.noun} of {first:%Y-%m-%d}. --since and --until leave them out."
             )
         return sentences
 
@@ -116,8 +121,13 @@ class Findings:
     def overall(self) -> list[str]:
         if not (found := self._curve.overall):
             return []
+        time = (
+            f"From {found.since} to {found.until}, which the audit reaches"
+            if found.since
+            else "Over the whole time"
+        )
         return [
-            f"Over the whole time, by the audit's {count(found.labels, 'label')}, the share is "
+            f"{time}, by the audit's {count(found.labels, 'label')}, the share is "
             f"{self._share(found)}, however wrong the model is. About {found.labels_to_halve:,} "
             "more labels would halve that interval."
         ]
@@ -136,9 +146,11 @@ class Findings:
             return []
         name, found = self._curve.official.name, self.correlations.dropna(subset="correlation")
         if found.empty:
+            days = periods.starts(self._curve.official.index[[0, -1]], self._curve.options.every)
             return [
                 f"No correlation with {name} can be given: it takes {MIN_PERIODS} whole "
-                f"{self.noun}s that both have, and in which both vary."
+                f"{self.noun}s that both have, and in which both vary. "
+                f"It runs from {days[0]:%Y-%m-%d} to {days[1]:%Y-%m-%d}."
             ]
         whose = f" for {next(iter(self.shown))}" * bool(self._curve.options.by)
         sentences = []
@@ -154,15 +166,18 @@ class Findings:
             )
             sentences.append(
                 f"The {SERIES[str(series)]}{whose} correlates most with {name} when {when}: "
-                f"{best.correlation:.2f} (95% interval {best.low:.2f} to {best.high:.2f})."
+                f"{best.correlation:.2f} (95% interval {best.low:.2f} to {best.high:.2f})"
+                f"{', which may be chance' * bool(best.low <= 0)}."
             )
         return sentences
 
     def _alerts(self, rows: pd.DataFrame) -> str:
         raised = rows[rows["alert"]].sort_values("number", ascending=False, kind="stable")
         if raised.empty:
-            can_tell = rows["expected_share"].notna().any()
-            return "There is no alert." if can_tell else f"Alerts need more {self.noun}s."
+            if not len(tested := rows["number"][rows["expected_share"].notna()]):
+                return f"Alerts need more {self.noun}s."
+            untested = count(int(tested.min() - rows["number"].min()), self.noun)
+            return f"There is no alert; the first {untested} can have none."
         named = [
             f"{_name(row)}, {self._when(row)}" if self._curve.options.by else self._when(row)
             for row in raised[:_ALERTS_NAMED].itertuples()

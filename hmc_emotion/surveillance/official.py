@@ -23,7 +23,8 @@ _DATES = (*USUAL_COLUMNS["date"], "day", "date_reported", "week_ending", "week_e
 _WEEKS = (["year", "week"], ["mmwr_year", "mmwr_week"], "week", "epiweek", "mmwr_week")
 _YEAR_AND_WEEK = r"^(\d{4})(?:[-./ ]W?|W)?(\d\d?)(?:\.0)?$"
 _USUAL_VALUES = ("% WEIGHTED ILI", "USA.%ILI")
-_MISSING = {"", "x", "-", "--", "*", ".", "na", "n/a", "nan", "null", "none"}
+_MISSING = {"", "x", "-", "--", "*", ".", "na", "n/a", "nan", "null", "none", "suppressed"}
+_WITHHELD = re.compile(r"[<≤]=?\d+|#.*")  # a small count, or a spreadsheet's error
 _TOTAL_STEPS, _TOTAL_FALLS = 20, 0.03  # a running total falls only where it is corrected
 
 
@@ -88,17 +89,18 @@ def _value_column(table: Table, given: str | None) -> str:
 
 def _numbers(table: Table, name: str) -> list[float]:
     cells = [re.sub(r"[\s%]", "", cell).lower() for cell in table.cells(name)]
-    # A comma marks thousands unless some cell shows that it cannot.
-    with_commas = (cell for cell in cells if "," in cell)
-    marks_thousands = all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", c) for c in with_commas)
+    cells = ["" if cell in _MISSING or _WITHHELD.fullmatch(cell) else cell for cell in cells]
+    # A comma marks thousands, and a point decimals, unless some cell shows that they cannot.
+    marked = (cell for cell in cells if "," in cell or cell.count(".") > 1)
+    marks_thousands = all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", cell) for cell in marked)
     numbers = []
     for row, cell in zip(table.frame.index, cells, strict=True):
         plain = (
             cell.replace(",", "") if marks_thousands else cell.replace(".", "").replace(",", ".")
         )
-        if cell not in _MISSING and not re.fullmatch(r"-?\d*\.?\d+(e[+-]?\d\d?)?", plain):
-            raise UserError(f"{table.name}, row {row}: {name} is not a number. Mend or empty it.")
-        numbers.append(np.nan if cell in _MISSING else float(plain))
+        if cell and not re.fullmatch(r"-?\d*\.?\d+(e[+-]?\d\d?)?", plain):
+            raise UserError(f"{table.name}, row {row}: {name} is not a number, but {cell[:12]!r}.")
+        numbers.append(float(plain or "nan"))
     return numbers
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from hmc_emotion.arrays import Array
 
 _FREQUENCIES = {"day": "D", "week": "W", "mmwr": "W-SAT", "month": "M"}
-_STRAY_GAP, _STRAY_SHARE, _STRAY_POSTS = 8, 0.01, 3
+_FAR, _STRAY_SHARE, _STRAY_POSTS = 8, 0.01, 3
 
 
 def noun(every: str) -> str:
@@ -37,9 +37,10 @@ def mmwr_wednesdays(years: pd.Series, weeks: pd.Series) -> pd.Series:
 
 
 def main_span(posts: pd.Series) -> tuple[int, int]:
-    """The first and the last period of `posts`, without a few that lie far from all others."""
-    periods = posts.index.to_series()
-    clusters = (periods.diff() > _STRAY_GAP).cumsum()
-    sizes = posts.groupby(clusters).transform("sum")
-    is_stray = (sizes <= max(_STRAY_POSTS, _STRAY_SHARE * posts.sum())) & (sizes < sizes.max() / 10)
-    return int(periods[~is_stray].min()), int(periods[~is_stray].max())
+    """The first and the last period of `posts`, without a few that lie apart from the others."""
+    for gap, few in ((_FAR, _STRAY_SHARE * posts.sum()), (1, _STRAY_POSTS)):
+        clusters = (posts.index.to_series().diff() > gap).cumsum()
+        sizes = posts.groupby(clusters).transform("sum")
+        kept = posts.index[(sizes > few) | (sizes >= posts.max() / 10)]
+        posts = posts.loc[kept.min() : kept.max()]
+    return int(posts.index.min()), int(posts.index.max())

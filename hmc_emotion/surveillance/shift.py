@@ -19,6 +19,7 @@ _WORD_DISTANCES, _DOUBT_DEVIATIONS = (0.01, 0.025), (2.5, 4.5)
 _FALSE_PER_DOUBT, _FALSE_PER_DOUBT_SPREAD, _FALSE_SPREAD = 4.5, 1.0, 0.3
 _MISSED, _MISSED_SPREAD = 0.18, 0.12
 _LEAST_SEPARATION = 0.15
+FALSE_RATE_ON_A_TOPIC = 0.07  # how far it may be from the measured one, as a standard deviation
 
 
 class Shift(NamedTuple):
@@ -27,10 +28,12 @@ class Shift(NamedTuple):
     strangeness: Array | float = 0.0  # from 0, for posts like the measured ones, to 1
     doubt: Array | float = 0.0  # the mean p (1 - p), less what the measured posts would give
     false_rate: Array | float = 0.0  # the measured one
+    is_topic: Array | float = 0.0  # 1 for the posts on one illness
 
     def undo(self, shares: Array, noise: Array) -> Array:
         """From draws of the corrected share to those of the true one. `noise` is [2, draws]."""
         spread = _FALSE_PER_DOUBT_SPREAD * np.abs(self.doubt) + _FALSE_SPREAD * self.false_rate
+        spread = spread + FALSE_RATE_ON_A_TOPIC * self.is_topic
         false = self.strangeness * (_FALSE_PER_DOUBT * self.doubt + spread * noise[0][:, None])
         missed = self.strangeness * (_MISSED + _MISSED_SPREAD * noise[1][:, None])
         return np.asarray((shares - false) / np.maximum(1 - missed - false, _LEAST_SEPARATION))

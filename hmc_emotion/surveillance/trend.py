@@ -14,9 +14,9 @@ from hmc_emotion.data.stream import Sources, open_stream, stream_files
 from hmc_emotion.errors import UserError
 from hmc_emotion.inference.classifier import Classifier
 from hmc_emotion.inference.load import load
-from hmc_emotion.notices import notice
+from hmc_emotion.notices import count, notice
 from hmc_emotion.options import build
-from hmc_emotion.outputs import writing
+from hmc_emotion.outputs import is_own, writing
 from hmc_emotion.storage import exclusive, write_text
 from hmc_emotion.surveillance import counting, curve, findings
 from hmc_emotion.surveillance.answers import Answers
@@ -59,6 +59,8 @@ def trend(
     if options.get("conditions") and options.setdefault("by", CONDITION).lower() != CONDITION:
         raise UserError(f"--conditions goes with --by {CONDITION}, not with another column.")
     settings, folder = build(TrendOptions, options), Path(output_dir)
+    if not settings.official and (settings.official_column or settings.cumulative is not None):
+        raise UserError("--official_column and --cumulative go with --official FILE.")
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give a folder as --output_dir.")
     outputs = [folder / name for name in (TABLE, PAGE, *[CORRELATIONS] * bool(settings.official))]
@@ -81,6 +83,8 @@ def trend(
             write_text(folder / PAGE, page)
             if found.correlations is not None:
                 write_table(found.correlations, folder / CORRELATIONS)
+            elif is_own("trend", folder / CORRELATIONS):  # it would pass for this curve's
+                (folder / CORRELATIONS).unlink()
     return Trend(
         folder, found.table, found.details, counts.left_out, found.overall, found.correlations
     )
@@ -114,6 +118,10 @@ def _count(
         groups = counting.sums(database, *asked, by_condition=True) if dated.by_condition else whole
         if groups.empty:
             raise UserError("No post names a condition of the list. Give your own as --conditions.")
+        if isinstance(settings.conditions, str) and (
+            absent := dated.conditions.names - {*groups.index.unique("group")}
+        ):
+            notice(f"In no post: {count(len(absent), 'listed condition')}, such as {min(absent)}.")
         return curve.Counts(
             groups,
             whole if dated.by_condition else None,
@@ -121,4 +129,5 @@ def _count(
             {why: rows for why, rows in left_out.items() if rows},
             counting.times_by_period(database),
             dated.sample.texts,
+            counting.periods_of(database, calibration.audited),
         )

@@ -120,6 +120,7 @@ def _over_time(
         "tickangle": 0,
         "ticks": "outside",
     }
+    xaxis["tickformatstops"] = [{"dtickrange": ["M1", "M11"], "value": "%b\n%Y"}]
     if len(days) <= 4:  # or it would mark hours
         xaxis |= {"tickvals": rows["period"].unique().tolist(), "tickformat": "%e %b<br>%Y"}
     yaxis = {"range": [-0.03 * top, top], "tickformat": ".2~%"} if top else {}

@@ -45,6 +45,14 @@ def test_weeks_however_they_are_written(read, header, row):
     assert read([header, *rows]).to_dict() == dict(zip(SUNDAYS, VALUES, strict=True))
 
 
+def test_points_may_mark_thousands_and_small_counts_may_be_withheld(read):
+    counts = ["1.019.963", "<10", "2.500", "#DIV/0!", "7", "12.000", "3", "4"]
+    found = read(
+        ["Date;n", *(f"2024-01-0{n};{each}" for n, each in enumerate(counts, 1))], every="day"
+    )
+    assert found.tolist() == [1_019_963, 2_500, 7, 12_000, 3, 4]
+
+
 def test_a_running_total_becomes_new_cases_a_day(read):
     days, new = pd.date_range("2024-01-07", periods=29), [0, *np.repeat([500, 900, 300, 100], 7)]
     rows = [

@@ -258,8 +258,8 @@ def test_by_condition_gives_the_share_among_all_posts_too(run, tmp_path):
 
 
 def test_a_stray_date_is_not_the_latest_period_and_limits_leave_it_out(run, capsys):
-    posts = pd.concat([week(0, 20, 80), week(1, 30, 70), week(150, 1), week(-50, 1)])
-    assert len(run(posts).table) == 201
+    posts = pd.concat([week(0, 20, 80), week(1, 30, 70), week(4, 1), week(-50, 1)])
+    assert len(run(posts).table) == 55
     assert "In the latest week, from 8 January 2024, which is incomplete" in capsys.readouterr().err
     found = run(posts, since="2024-01-01", until="2024-01-10", every="mmwr")
     assert found.table["mmwr_week"].tolist() == ["2024-W01", "2024-W02"]
@@ -274,6 +274,15 @@ def test_an_audit_gives_the_whole_share_though_the_model_knows_nothing(run):
     assert found.labels_to_halve == 3 * found.labels
 
 
+def test_an_audit_speaks_only_for_the_time_that_it_was_drawn_from(run):
+    posts = pd.concat([week(0, 30, 270), week(1, 180, 120), week(2, 270, 30)])
+    audit = posts[:600:2].assign(sampling_chance=0.5)
+    found = run(posts, calibration_data=audit, since="2024-01-08").overall
+    assert (found.since, found.until) == ("2024-01-08", "2024-01-08")
+    assert found.labels <= 150
+    assert found.low < 0.6 < found.high < 0.7
+
+
 def test_the_curve_is_found_to_lead_an_official_series(run, tmp_path):
     ill = np.random.default_rng(0).integers(5, 60, 16)
     rows = [f"2024,{number + 3},{each},X" for number, each in enumerate(ill)]
@@ -284,3 +293,5 @@ def test_the_curve_is_found_to_lead_an_official_series(run, tmp_path):
     assert found["correlation"]["share"].idxmax() == 2
     assert found["low"]["share", 2] > 0.8
     assert found["correlation"]["posts"].max() < 0.5
+    run(posts[:100])
+    assert not (tmp_path / "out/correlations.csv").exists()
