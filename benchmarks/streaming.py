@@ -1,46 +1,81 @@
-"""Peak memory of `predict`, and of `trend` on its output, as the input grows tenfold.
+"""Rows a second and peak memory of `predict` and `trend`, where the model costs nothing.
 
-The model is a one-layer encoder of width 32, exported, so that a million posts take a
-minute and reading and writing, which could grow, are not hidden behind the model's own memory.
+It answers from a post's length, so that reading, checking, counting and writing show.
 """
 
+import argparse
+import json
+import os
+import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
-from harness import COMMAND, ENCODERS, distinct_tweets, measure, record, sample
-from transformers import AutoModel, AutoTokenizer, BertConfig
+from harness import distinct_tweets, measure, record
 
 import hmc_emotion
+from hmc_emotion.inference.classifier import Classifier
+from hmc_emotion.run_record import RunRecord
+
+PART_ROWS = 100_000
+
+
+class ByLength(Classifier):
+    record = RunRecord(languages=["en"])
+    load = save = None
+
+    def _compute(self, texts: Sequence[str]) -> Any:
+        long = 1 / (1 + np.exp((100 - np.array(list(map(len, texts)))) / 10))
+        return np.column_stack([1 - long, long])
+
+
+def job(name: str, folder: Path) -> None:
+    model = ByLength({"id2label": {0: "short", 1: "long"}})
+    if name == "predict":
+        hmc_emotion.predict(model, folder / "in", folder / "out.csv")
+    else:
+        sample = pd.read_csv(next(folder.glob("in/*")), nrows=500)
+        sample["label"] = np.where(sample["text"].str.len() > 100, "long", "short")
+        hmc_emotion.trend(model, folder / "in", "long", folder / "t", calibration_data=sample)
+
+
+def write_dump(folder: Path, rows: int) -> None:
+    """A year of distinct tweets by many authors. One in twenty is the same text."""
+    tweets, random = distinct_tweets(PART_ROWS)["text"], np.random.default_rng(0)
+    for part in range(len(list(folder.glob("*"))), rows // PART_ROWS):
+        seconds = 1_704_067_200 + random.integers(0, 365 * 86_400, PART_ROWS)
+        posts = {
+            "id": 10**17 + part * PART_ROWS + np.arange(PART_ROWS),
+            "author": random.integers(0, rows // 3, PART_ROWS),
+            "date": np.datetime_as_string(seconds.astype("datetime64[s]"), timezone="UTC"),
+            "text": (tweets + f" {part}").mask(tweets.index % 20 == 0, tweets[0]),
+        }
+        pd.DataFrame(posts).to_csv(folder / f"{part}.csv", index=False)
 
 
 def main() -> None:
-    rows = []
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("posts", type=int, nargs="+")
+    parser.add_argument("--commands", nargs="+", default=["predict", "trend"])
+    parser.add_argument("--job", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.job:
+        name, folder = json.loads(args.job)
+        return job(name, Path(folder))
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        config = BertConfig(
-            hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64
-        )
-        AutoModel.from_config(config).save_pretrained(scratch / "encoder")
-        AutoTokenizer.from_pretrained(ENCODERS["minilm"]).save_pretrained(scratch / "encoder")
-        quick = {"encoder": scratch / "encoder", "learning_rate": 5e-3}
-        labelled = sample("ill2021", 8_000)
-        hmc_emotion.train("baseline", labelled, scratch / "model", **quick)
-        model = hmc_emotion.export(scratch / "model", labelled, scratch / "onnx", "fp32").output_dir
-        commands = {
-            "predict": [scratch / "in.csv", "--output", scratch / "out.csv"],
-            "trend": [scratch / "out.csv", "--label", "positive", "--output_dir", scratch / "t"],
-        }
-        for size in (100_000, 1_000_000):
-            dates = pd.date_range("2024-01-01", "2025-01-01", size, tz="UTC").floor("s")
-            distinct_tweets(size).assign(date=dates).to_csv(scratch / "in.csv")
-            for name, words in commands.items():
-                run = measure(*COMMAND, name, model, *words)
-                rows.append(
-                    {"command": name, "posts": size}
-                    | {"seconds": run.seconds, "peak_megabytes": run.peak_megabytes}
-                )
-    record("streaming", rows)
+        os.environ["HMC_EMOTION_CACHE"] = str(Path(folder, "cache"))
+        Path(folder, "in").mkdir()
+        for size in sorted(args.posts):
+            write_dump(Path(folder, "in"), size)
+            for name in args.commands:
+                run = measure(sys.executable, __file__, size, "--job", json.dumps([name, folder]))
+                row = {"command": name, "posts": size, "seconds": run.seconds}
+                row["peak_megabytes"] = run.peak_megabytes
+                record("streaming", [row], ("command", "posts"))
+    return None
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ Masking = Literal["short", "paper", "none"]
 
 LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S+"
 HANDLE = r"(?<!\w)@\w+|(?<![\w/])/?u/[\w-]+"
-_LINK_OR_HANDLE = re.compile(f"{LINK}|{HANDLE}")
+# The look ahead lets the search pass quickly over other letters.
+_LINK_OR_HANDLE = re.compile(f"(?=[hwpHWP@/u])(?:{LINK}|{HANDLE})")
 # Link, then handle. The short masks take three WordPiece tokens where the paper's take seven.
 _MASKS = {"short": ("http", "@user"), "paper": ("<url>", "<user>"), "none": ()}
 # What the intake does to a post, so that stock tools read it as we do.

@@ -11,15 +11,65 @@ import regex
 from hmc_emotion.data.masking import without_links
 
 # Words that few other languages have. They settle most posts, at a fraction of the detector's cost.
-_ENGLISH = re.compile(
-    r"\b(?:the|and|you|your|with|have|this|that|from|it|my|she|his|not|but|got|just|about|what)\b",
-    re.IGNORECASE,
+_ENGLISH_WORDS = frozenset(
+    [
+        "the",
+        "and",
+        "you",
+        "your",
+        "with",
+        "have",
+        "this",
+        "that",
+        "from",
+        "it",
+        "my",
+        "she",
+        "his",
+        "not",
+        "but",
+        "got",
+        "just",
+        "about",
+        "what",
+        "how",
+        "who",
+        "when",
+        "why",
+        "they",
+        "their",
+        "our",
+        "been",
+        "were",
+        "could",
+        "should",
+        "would",
+        "which",
+        "than",
+        "into",
+        "after",
+        "out",
+        "new",
+        "know",
+        "people",
+        "today",
+        "help",
+        "health",
+        "disease",
+        "study",
+        "research",
+        "risk",
+        "awareness",
+    ]
 )
+_ENGLISH = re.compile(rf"\b(?:{'|'.join(sorted(_ENGLISH_WORDS))})\b", re.IGNORECASE)
 _LATIN, _OTHER_LETTER = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
 # Bold, script, full-width and circled forms of the Latin letters.
 _STYLED = regex.compile("[\U0001d400-\U0001d6a3\uff21-\uff3a\uff41-\uff5a\u24b6-\u24e9]")
 _PLAIN_LETTER = regex.compile(rf"(?!{_STYLED.pattern})\p{{L}}")
+_STRANGE_LETTER = regex.compile(f"{_OTHER_LETTER.pattern}|{_STYLED.pattern}")
+_ASCII = re.compile(r"[\0-\x7f]+")
 _AS_ENGLISH = {"pcm": "en", "zxx": "en"}  # Nigerian Pidgin, which slang passes for; and no language
 _SURE, _FEW_LETTERS, _ENOUGH_CHARACTERS = 0.6, 10, 300
 _PROBE = "у меня температура и кашель"  # noqa: RUF001
@@ -40,6 +90,9 @@ class Reader:
         self._languages, self._tokenizer = languages, tokenizer
 
     def can_read(self, post: str) -> bool:
+        is_plain = post.isascii() or not _STRANGE_LETTER.search(_ASCII.sub("", post))
+        if is_plain and self._reads_english and not _ENGLISH_WORDS.isdisjoint(post.lower().split()):
+            return True  # as below, without the slow search for links
         words = without_links(post)
         others = 0 if words.isascii() else len(_OTHER_LETTER.findall(words))
         styled = [] if words.isascii() else _STYLED.findall(words)
@@ -50,12 +103,16 @@ class Reader:
             return words.isascii() or any(map(self._knows, signs))
         is_other_script = others and others >= len(_LATIN.findall(words)) / 2
         if not is_other_script and (not self._languages or _ENGLISH.search(words)):
-            return "en" in (self._languages or ["en"]) or self._is_multilingual
+            return self._reads_english
         if self._is_multilingual:
             return True
         if is_other_script and set(self._languages or ()) <= {"en"}:
             return False
         return _language(words) in (None, *(self._languages or ()))
+
+    @cached_property
+    def _reads_english(self) -> bool:
+        return "en" in (self._languages or ["en"]) or self._is_multilingual
 
     @cached_property
     def _is_multilingual(self) -> bool:

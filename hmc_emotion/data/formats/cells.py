@@ -59,7 +59,8 @@ def well_formed(text: str) -> str:
 
 def clean_text(text: str) -> str:
     """The same text, whichever program saved it."""
-    return unicodedata.normalize("NFC", well_formed(text).replace("\r\n", "\n")).strip()
+    plain = text if text.isascii() else unicodedata.normalize("NFC", well_formed(text))
+    return plain.replace("\r\n", "\n").strip()
 
 
 def readable(text: str) -> str:
@@ -68,7 +69,8 @@ def readable(text: str) -> str:
     Some exports escape twice, so this goes on until nothing changes. A second call does nothing.
     """
     while "&" in text or "[" in text:
-        before, text = text, clean_text(_DELETED.sub("", _ENTITY.sub(_character, text)))
+        before, text = text, _ENTITY.sub(_character, text)
+        text = clean_text(_DELETED.sub("", text) if "[" in text else text)
         if text == before:
             break
     return text if NEXT_POST not in text or any(split_history(text)) else ""

@@ -42,7 +42,10 @@ def read_delimited(
 
 
 def read_layout(file: InputFile, layout: Layout) -> Iterator[pd.DataFrame]:
-    rows = ((number, list(map(unescape_formula, cells))) for number, cells in _rows(file, layout))
+    rows = (
+        (number, [unescape_formula(cell) if cell[:1] == "'" else cell for cell in cells])
+        for number, cells in _rows(file, layout)
+    )
     return in_chunks(rows, layout.columns)
 
 
@@ -140,8 +143,10 @@ def _rows(file: InputFile, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     width, number = len(layout.columns), layout.first_row
     try:
         for cells in reader:
+            if len(cells) == width and cells[0].strip():  # as nearly all are
+                yield number, cells
             # In a table of one column, "" is how an empty post is told from an empty line.
-            if any(map(str.strip, cells)) or (width == 1 and cells == [""]):
+            elif any(map(str.strip, cells)) or (width == 1 and cells == [""]):
                 if not _fits(cells, width):
                     raise UserError(
                         f"{file.name}, row {number}: {count(len(cells), 'cell')} where the header "

@@ -68,7 +68,8 @@ class Rows:
         return any(self._column(self.prefix + path) or self.fills(path) for path in paths)
 
     def fills(self, path: str) -> bool:
-        return any(value is not None for value in self[path])
+        is_possible = self._is_rooted(self.prefix + path)
+        return is_possible and any(value is not None for value in self[path])
 
     def first(self, paths: Iterable[str]) -> list[Any]:
         """In each row, the first of these that is filled."""

@@ -163,6 +163,6 @@ def _choose_reader(file: InputFile, options: ReadOptions, wanted: Sequence[Wante
 
 def _check_cell_sizes(frame: pd.DataFrame, name: str) -> None:
     for _, column in frame.items():
-        texts = [cell for cell in column.tolist() if type(cell) is str]
-        if len(longest := max(texts, key=len, default="")) > limits.MAX_CELL_CHARACTERS:
-            raise limits.cell_too_long(name, frame.index[column.isin([longest]).argmax()])
+        sizes = [len(cell) if type(cell) is str else 0 for cell in column.tolist()]
+        if max(sizes, default=0) > limits.MAX_CELL_CHARACTERS:
+            raise limits.cell_too_long(name, frame.index[sizes.index(max(sizes))])
