@@ -6,37 +6,49 @@ validation pass. `seconds` is the whole process, with our calibration, test scor
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
 
+import torch
 from harness import ENCODERS, HERE, TRAIN, last_json, measure, record, sample
+
+from hmc_emotion.training.hardware import has_fast_bf16
 
 GROUPED = {"train_sampling_strategy": "group_by_length"}
 PEERS = {
     "stock, defaults": {},
     "stock, length grouping": GROUPED,
-    "stock, length grouping, bf16": GROUPED | {"bf16": True, "use_cpu": True},
 }
 OURS = {
-    "ours, command, --bf16 false": [*TRAIN["command"], "--bf16", "false"],
     **{f"ours, {name}": start for name, start in TRAIN.items()},
+    "ours, 0 frozen": [*TRAIN["command"], "--frozen_layers", 0],
+    "ours, 6 frozen": [*TRAIN["command"], "--frozen_layers", 6],
+    "ours, 6 frozen, LoRA": [*TRAIN["command"], "--frozen_layers", 6, "--lora"],
 }
+if has_fast_bf16(torch.device("cpu")):
+    OURS["ours, --bf16 false"] = [*TRAIN["command"], "--bf16", "false"]
+    PEERS["stock, length grouping, bf16"] = GROUPED | {"bf16": True, "use_cpu": True}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--encoder", choices=ENCODERS, default="minilm")
+    parser.add_argument("--encoder", choices=ENCODERS, default="bert")
     parser.add_argument("--corpus", default="rhmd2022")
     parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--only", default="", help="a pattern of the contenders' names")
     args = parser.parse_args()
+    peers, ours = (
+        {k: v for k, v in each.items() if re.search(args.only, k)} for each in (PEERS, OURS)
+    )
     encoder, sizes, results = ENCODERS[args.encoder], (32 * args.steps, 4 * args.steps), {}
 
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "posts.parquet")
         splits = ["train"] * sizes[0] + ["validation", "test"] * sizes[1]
         sample(args.corpus, len(splits)).assign(split=splits).to_parquet(table, index=False)
-        for name, extra in PEERS.items():
+        for name, extra in peers.items():
             run = measure(
                 sys.executable,
                 HERE / "stock_training.py",
@@ -46,7 +58,7 @@ def main() -> None:
                 json.dumps(extra),
             )
             results[name] = (last_json(run), run)
-        for name, start in OURS.items():
+        for name, start in ours.items():
             folder = Path(scratch, name)
             run = measure(
                 *(*start, "--data", table, "--encoder", encoder, "--output_dir", folder),
@@ -68,7 +80,7 @@ def main() -> None:
         {
             "contender": name,
             "posts_per_second": round(rate, 1),
-            "times_stock": round(rate / results["stock, defaults"][0], 2),
+            "times_best_stock": round(rate / max(results[each][0] for each in peers), 2),
             "peak_megabytes": run.peak_megabytes,
             "seconds": run.seconds,
         }

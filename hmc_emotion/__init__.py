@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from hmc_emotion.training.distill import distill as distill
     from hmc_emotion.training.trainer import HealthTrainer as HealthTrainer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # An idle thread spins for milliseconds by default, on the core that another job's thread needs.
 # OpenMP (GNU's, then Intel's and LLVM's) and OpenBLAS read these when they are first loaded.

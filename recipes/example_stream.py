@@ -1,6 +1,7 @@
-"""Writes labelled.csv and dump.jsonl.gz, for the walk-through in docs/trends.md.
+"""Writes dump.jsonl.gz, for the walk-through in docs/trends.md.
 
-The tweets are ILL2021's, and none is in both files. The dates are invented, to give a known curve.
+The tweets are ILL2021's that `general` has not learned from. The dates are invented, to give a
+known curve.
 """
 
 import numpy as np
@@ -8,16 +9,14 @@ import pandas as pd
 
 from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.data.intake import load_posts
+from hmc_emotion.data.splits import split_posts
 
-LABELLED_POSTS, WEEKS, MISSING_WEEK = 3_000, 26, 20
+WEEKS, MISSING_WEEK = 26, 20
 
 if __name__ == "__main__":
-    corpus, random = load_posts("ill2021"), np.random.default_rng(0)
+    corpus, random, weeks = load_posts("ill2021"), np.random.default_rng(0), []
     posts = corpus.frame.assign(label=np.array(corpus.label_names)[corpus.targets])
-    posts = posts.drop_duplicates("key").sample(frac=1, random_state=random)[["text", "label"]]
-    write_table(posts[:LABELLED_POSTS], "labelled.csv")
-
-    rest, weeks = posts[LABELLED_POSTS:], []
+    rest = posts[corpus.among(split_posts(corpus).held_out_keys)].drop_duplicates("key")
     for week in sorted(set(range(WEEKS)) - {MISSING_WEEK}):
         share, size = 0.02 + 0.18 * np.exp(-(((week - 11) / 4) ** 2)), random.integers(300, 900)
         ill = random.binomial(size, share)

@@ -7,7 +7,7 @@ from typing import Any
 from hmc_emotion.data.splits import FEW_LABELS
 from hmc_emotion.inference.save import Run
 from hmc_emotion.methods import find_method, read_settings
-from hmc_emotion.notices import notice
+from hmc_emotion.notices import count, notice
 from hmc_emotion.output_folder import check_free
 from hmc_emotion.processes import join_processes, on_main_process
 from hmc_emotion.training.method import Method
@@ -43,6 +43,9 @@ def train(
         f"Training {job.name} on {job.posts.origin.name} ({', '.join(job.posts.label_names)}). "
         f"{job.posts.unit.title()}: {rows}."
     )
+    if settings.preset == "best":
+        minutes = sum(each.seconds() for each in (job, *job.stages)) / 60
+        notice(f"This will take roughly {count(max(1, round(minutes)), 'minute')}.")
     finished = run(job)
     _advise(job, finished.metrics.get("test", {}))
     return finished

@@ -27,7 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "best": {
         "encoder": "sentence-transformers/all-mpnet-base-v2",
         "learning_rate": 4e-5,
-        "max_length": 128,  # scores as well as 512, which can take MPNet over 20 GB
+        "max_length": 128,  # scores as well as 512, in less time
     },
     # Aduragba, Yu and Cristea, "Incorporating Emotions into Health Mention Classification Task on
     # Social Media", and its code.
