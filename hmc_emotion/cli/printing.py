@@ -130,7 +130,11 @@ def run(finished: Any) -> None:
     if finished.metrics["run"]["scored_on"]["sample"]:
         print("No scores are shown: the bundled sample is made up, so they would be no results.")
     elif "test" in finished.metrics:
-        print("Cross-validation" if "cross_validated" in finished.metrics["run"] else "Test set")
+        record = finished.metrics["run"]
+        whose = ", of the model that it was made from" * (
+            "inherits_scores" in record.get("export", {})
+        )
+        print(("Cross-validation" if "cross_validated" in record else "Test set") + whose)
         scores(finished.metrics["test"])
         print()
     print(f"The model is in {finished.output_dir}")

@@ -50,7 +50,9 @@ def card_text(config: Mapping[str, Any], metrics: Mapping[str, Any]) -> str:
         pipeline_tag="text-classification",
         license=combined_licence(source["licence"] for source in sources),
         tags=["hmc-emotion", "health-mention-classification"],
-        eval_results=_eval_results(run, scores) or None,
+        eval_results=None
+        if "inherits_scores" in run.get("export", {})
+        else _eval_results(run, scores) or None,
         widget=[{"text": text} for text in _EXAMPLES],
     )
     command = _command(run) if run else ""

@@ -22,7 +22,7 @@ from hmc_emotion.inference.save import Run, held_out_scores, save
 from hmc_emotion.model_folder import SETTINGS, stamp, task_config
 from hmc_emotion.options import build, option_names, read_yaml
 from hmc_emotion.output_folder import check_free, claimed
-from hmc_emotion.run_record import RunRecord, public_value, versions
+from hmc_emotion.run_record import RunRecord, credit, public_value, versions
 
 MAX_MEMBERS = 50
 _ROLES = ("train", "validation", "test")
@@ -65,7 +65,8 @@ def ensemble(
     scores = _scores(classifier, splits, [each["train"] for each in roles.values()])
     hashes = {role: np.concatenate([each[role] for each in roles.values()]) for role in _ROLES}
     with claimed(folder, {"ensemble": list(members)}, overwrite_output_dir):
-        return save(classifier, folder, _record(members), scores, hashes, settings=None)
+        record = replace(_record(members), scored_on=credit(posts.origin, "scores"))
+        return save(classifier, folder, record, scores, hashes, settings=None)
 
 
 def _check_alike(members: dict[str, Classifier], given: int) -> None:
@@ -74,7 +75,10 @@ def _check_alike(members: dict[str, Classifier], given: int) -> None:
         raise UserError("The same model is given twice. Train each with a --seed of its own.")
     for name, member in members.items():
         if (member.labels, member.multi_label) != (first.labels, first.multi_label):
-            raise UserError(f"{name} and {first_name} have different labels, or another order.")
+            raise UserError(
+                f"{name} and {first_name} have different labels: {', '.join(member.labels)}; and "
+                f"{', '.join(first.labels)}."
+            )
         if isinstance(member, EnsembleClassifier):
             raise UserError(f"{name} is an ensemble. Give its members.")
         if member.needs_ids or member.record.unit != "posts":
@@ -98,7 +102,7 @@ def _own_posts(first: Classifier, data: Any, options: dict[str, Any]) -> Posts:
             return posts
     except UserError:
         pass
-    raise UserError("Give --data: the first model's labelled posts are no longer where they were.")
+    raise UserError("Give labelled posts to score it on as --data: the first model's are not here.")
 
 
 def _roles(name: str, member: Classifier, posts: Posts) -> Roles:

@@ -58,8 +58,10 @@ def export(
         options: How to read `data`, such as `text_column`.
     """
     require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
-    if not output_dir or (data is None and not unlabelled):
-        raise UserError("`export` needs --output_dir, and --data or --unlabelled to check it on.")
+    if not output_dir:
+        raise UserError("Give a folder for the result with --output_dir.")
+    if data is None and not unlabelled:
+        raise UserError("Give --data or --unlabelled posts, to check the export on.")
     folder, reading = Path(output_dir), build(DataOptions, options)
     precision, preset = (
         convert("precision", precision, Precision),

@@ -15,12 +15,14 @@ from hmc_emotion.inference.agreement import Check
 from hmc_emotion.inference.first_stage import BUCKETS, FirstStage, Terms
 from hmc_emotion.inference.onnx_classifier import OnnxClassifier
 from hmc_emotion.inference.streaming import outputs_with_progress
+from hmc_emotion.notices import notice
 
 MAX_F1_LOSS = 0.01
 # The export's probabilities judge a threshold with less noise than a validation set's labels do.
 # They take each disagreement for the first stage's fault, so the real loss is smaller.
 _EXPECTED_LOSS = 0.008
 _PENALTY, _FEWEST_POSTS = 0.1, 3  # a rarer term could give its post away
+_LITTLE_GAIN = 0.6  # as a share passed on
 _TEMPERATURES = np.geomspace(0.2, 5, 60)
 _SHARES_PASSED_ON = np.linspace(0.02, 1, 50)
 
@@ -53,6 +55,10 @@ def with_first_stage(
         found, tried = check.of(both, f"Passing {share:.0%} of the posts on to the encoder"), share
         if found["source_macro_f1"] - found["macro_f1"] <= MAX_F1_LOSS:
             break
+    if share > _LITTLE_GAIN:
+        notice(
+            f"That saves little time. It learned from {len(taught):,} posts: give more --unlabelled."
+        )
     return both, found | {"passed_on": round(float(share), 2)}
 
 

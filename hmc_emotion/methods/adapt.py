@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hmc_emotion.inference.torch_classifier import TorchClassifier
 
 _LABELS_TO_FINE_TUNE = 50
+_TYPO_ROWS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,11 @@ class Adapt(ClassicalMethod):
         super().prepare()
         if self.posts.of_users:
             raise UserError("adapt needs a label for each post, not for each user.")
+        for label, rows in self.posts.label_counts().items():
+            if rows <= _TYPO_ROWS:
+                notice(
+                    f"The label {label!r} has only {count(rows, 'post')}. Mend it if it is a typo."
+                )
         name = self.options.encoder or ready_model_for(self.posts.texts)
         self.encoder = self.start_from(name)
         if self.encoder.is_decoder:

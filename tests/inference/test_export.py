@@ -119,7 +119,7 @@ def test_the_fastest_export_passes_few_posts_on_and_keeps_scores_and_trends(
     cli(*words, tmp_path / "labelled", "--data", health_csv)
     cli(*words, tmp_path / "unlabelled")
     assert hmc_emotion.evaluate(tmp_path / "labelled", health_csv)["macro_f1"] > 0.95
-    assert "The scores above are that model's" in (tmp_path / "unlabelled/README.md").read_text()
+    assert "that this was exported from scores" in (tmp_path / "unlabelled/README.md").read_text()
     assert b"doctor" not in (tmp_path / "labelled/classifier.safetensors").read_bytes()
 
     hmc_emotion.push(tmp_path / "unlabelled", "tester/fastest")
