@@ -57,7 +57,7 @@ def with_first_stage(
             break
     if share > _LITTLE_GAIN:
         notice(
-            f"That saves little time. It learned from {len(taught):,} posts: give more --unlabelled."
+            f"That saves little. It learned from {len(taught):,} posts: give more --unlabelled."
         )
     return both, found | {"passed_on": round(float(share), 2)}
 
