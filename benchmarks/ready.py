@@ -10,6 +10,8 @@ STEPS = {
     "predict, 100 posts, first use": "predict general 100.jsonl --output a.csv",
     "predict, 100 posts": "predict general 100.jsonl --output a.csv",
     "predict, 20,000 posts": "predict general 20000.jsonl --output a.csv",
+    "trend, 20,000 posts": "trend general 20000.jsonl --label personal --output_dir weekly",
+    "trend, again": "trend general 20000.jsonl --label personal --output_dir weekly",
     "label start, 20,000 posts": "label start small 20000.jsonl",
     "label start, 1,000,000 posts": "label start large 1000000.jsonl",
     "label next, 50 posts": "label next large --output batch.csv",
@@ -20,7 +22,7 @@ STEPS = {
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for posts in (100, 20_000, 1_000_000):
-            distinct_tweets(posts)[["text"]].to_json(f"{posts}.jsonl", orient="records", lines=True)
+            distinct_tweets(posts)[["text"]].assign(date="2024-01-01").to_json(f"{posts}.jsonl", orient="records", lines=True)
         for labels in (128, 2_000):
             sample("phm2017", labels).to_csv(f"{labels}.csv", index=False)
         os.environ |= {"HMC_EMOTION_CACHE": "cache", "HF_HUB_CACHE": "hub"}

@@ -11,12 +11,17 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import torch
+from transformers import AutoTokenizer
 from harness import ENCODERS, HERE, TRAIN, last_json, measure, record, sample
 
 from hmc_emotion.training.hardware import has_fast_bf16
 
-GROUPED = {"train_sampling_strategy": "group_by_length"}
+# The posts are in the order of `as_if_grouped`. The stock grouping does nothing for so few.
+GROUPED = {"train_sampling_strategy": "sequential"}
+GROUPED_POSTS = 1_600  # that the stock sampler sorts together, in a whole corpus
 PEERS = {
     "stock, defaults": {},
     "stock, length grouping": GROUPED,
@@ -32,12 +37,20 @@ if has_fast_bf16(torch.device("cpu")):
     PEERS["stock, length grouping, bf16"] = GROUPED | {"bf16": True, "use_cpu": True}
 
 
+def as_if_grouped(posts: pd.DataFrame, encoder: str, steps: int) -> pd.DataFrame:
+    """Batches of 32 from evenly spaced places among the posts, sorted by length."""
+    tokens = AutoTokenizer.from_pretrained(encoder)(posts["text"].tolist())["input_ids"]
+    batches = np.argsort(list(map(len, tokens))).reshape(-1, 32)
+    return posts.iloc[batches[((np.arange(steps) + 0.5) * len(batches) / steps).astype(int)].ravel()]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoder", choices=ENCODERS, default="bert")
     parser.add_argument("--corpus", default="rhmd2022")
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--only", default="", help="a pattern of the contenders' names")
+    parser.add_argument("--name", help="of the record")
     args = parser.parse_args()
     peers, ours = (
         {k: v for k, v in each.items() if re.search(args.only, k)} for each in (PEERS, OURS)
@@ -47,7 +60,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "posts.parquet")
         splits = ["train"] * sizes[0] + ["validation", "test"] * sizes[1]
-        sample(args.corpus, len(splits)).assign(split=splits).to_parquet(table, index=False)
+        posts = sample(args.corpus, GROUPED_POSTS + 2 * sizes[1])
+        train = as_if_grouped(posts[:GROUPED_POSTS], encoder, args.steps)
+        pd.concat([train, posts[GROUPED_POSTS:]]).assign(split=splits).to_parquet(table, index=False)
         for name, extra in peers.items():
             run = measure(
                 sys.executable,
@@ -86,7 +101,7 @@ def main() -> None:
         }
         for name, (rate, run) in results.items()
     ]
-    record(f"training-{args.encoder}-{args.corpus}", rows)
+    record(args.name or f"training-{args.encoder}-{args.corpus}", rows)
 
 
 if __name__ == "__main__":
