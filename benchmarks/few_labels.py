@@ -58,9 +58,9 @@ def setfit(labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str) ->
 
 
 def ours(
-    method: str, start: str, labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str
+    method: str, start: str, labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str, **more: Any
 ) -> list[str]:
-    settings = {"encoder": start or encoder}
+    settings = {"encoder": start or encoder, **more}
     if method == "adapt" and seed:  # cross-validation changes no label, so only one draw has it
         labelled = labelled.assign(sampling_chance=0)
     with tempfile.TemporaryDirectory() as folder:
@@ -73,6 +73,7 @@ CONTENDERS = {
     "baseline": partial(ours, "baseline", ""),
     "baseline-from-general": partial(ours, "baseline", "general"),
     "adapt": partial(ours, "adapt", "general"),
+    "adapt-fine-tuned": partial(ours, "adapt", "general", fine_tune=True),
 }
 
 

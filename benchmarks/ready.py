@@ -16,7 +16,7 @@ STEPS = {
     "label start, 1,000,000 posts": "label start large 1000000.jsonl",
     "label next, 50 posts": "label next large --output batch.csv",
     "train adapt, 128 labels": "train adapt --data 128.csv --output_dir few",
-    "train adapt, 2,000 labels": "train adapt --data 2000.csv --output_dir many",
+    "train adapt, 2,000 labels": "train adapt --data 2000.csv --fine_tune false --output_dir many",
 }
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hmc_emotion.data.splits import Splits
     from hmc_emotion.inference.torch_classifier import TorchClassifier
 
-_LABELS_TO_FINE_TUNE = 50
+_LABELS_TO_FINE_TUNE = 200  # with fewer it gains about a point, in three times as long
 _TYPO_ROWS = 2
 
 
