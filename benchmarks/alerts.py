@@ -24,9 +24,15 @@ def main() -> None:
     pair, random = Pair(parser.parse_args().folder, "general", "phm2017"), np.random.default_rng(0)
     measured = Moments.from_record(pair.metrics["held_out"]).following(pair.chosen)
     values = pair.probabilities @ Correction(measured, pair.chosen).weights
+    reports, others = values[pair.has_label], values[~pair.has_label]
 
     def alerts(method: str, shares: list[float], sizes: Any) -> Any:
-        weeks = [values[pair.stream(random, *each)] for each in zip(shares, sizes, strict=True)]
+        # With replacement, or weeks from so few posts would vary too little.
+        ill = random.binomial(sizes, shares)
+        weeks = [
+            np.append(random.choice(reports, n), random.choice(others, size - n))
+            for n, size in zip(ill, sizes, strict=True)
+        ]
         means, variances = (np.array(list(map(each, weeks))) for each in (np.mean, np.var))
         if method == "adjusted":
             return adjusted(means, np.array(sizes), variances)[1]

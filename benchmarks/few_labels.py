@@ -58,7 +58,13 @@ def setfit(labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str) ->
 
 
 def ours(
-    method: str, start: str, labelled: pd.DataFrame, texts: list[str], seed: int, encoder: str, **more: Any
+    method: str,
+    start: str,
+    labelled: pd.DataFrame,
+    texts: list[str],
+    seed: int,
+    encoder: str,
+    **more: Any,
 ) -> list[str]:
     settings = {"encoder": start or encoder, **more}
     if method == "adapt" and seed:  # cross-validation changes no label, so only one draw has it

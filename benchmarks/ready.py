@@ -22,7 +22,9 @@ STEPS = {
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for posts in (100, 20_000, 1_000_000):
-            distinct_tweets(posts)[["text"]].assign(date="2024-01-01").to_json(f"{posts}.jsonl", orient="records", lines=True)
+            distinct_tweets(posts)[["text"]].assign(date="2024-01-01").to_json(
+                f"{posts}.jsonl", orient="records", lines=True
+            )
         for labels in (128, 2_000):
             sample("phm2017", labels).to_csv(f"{labels}.csv", index=False)
         os.environ |= {"HMC_EMOTION_CACHE": "cache", "HF_HUB_CACHE": "hub"}

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from transformers import AutoTokenizer
 from harness import ENCODERS, HERE, TRAIN, last_json, measure, record, sample
+from transformers import AutoTokenizer
 
 from hmc_emotion.training.hardware import has_fast_bf16
 
@@ -41,7 +41,9 @@ def as_if_grouped(posts: pd.DataFrame, encoder: str, steps: int) -> pd.DataFrame
     """Batches of 32 from evenly spaced places among the posts, sorted by length."""
     tokens = AutoTokenizer.from_pretrained(encoder)(posts["text"].tolist())["input_ids"]
     batches = np.argsort(list(map(len, tokens))).reshape(-1, 32)
-    return posts.iloc[batches[((np.arange(steps) + 0.5) * len(batches) / steps).astype(int)].ravel()]
+    return posts.iloc[
+        batches[((np.arange(steps) + 0.5) * len(batches) / steps).astype(int)].ravel()
+    ]
 
 
 def main() -> None:
@@ -62,7 +64,9 @@ def main() -> None:
         splits = ["train"] * sizes[0] + ["validation", "test"] * sizes[1]
         posts = sample(args.corpus, GROUPED_POSTS + 2 * sizes[1])
         train = as_if_grouped(posts[:GROUPED_POSTS], encoder, args.steps)
-        pd.concat([train, posts[GROUPED_POSTS:]]).assign(split=splits).to_parquet(table, index=False)
+        pd.concat([train, posts[GROUPED_POSTS:]]).assign(split=splits).to_parquet(
+            table, index=False
+        )
         for name, extra in peers.items():
             run = measure(
                 sys.executable,

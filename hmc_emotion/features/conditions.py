@@ -27,21 +27,12 @@ class Conditions:
     """From a table with `condition` and `term`, or the bundled one if `source` is True."""
 
     def __init__(self, source: str | Path | bool = True) -> None:
-        self.__setstate__(
-            (_read(BUNDLED_CONDITIONS if source is True else str(source)), source is True)
-        )
-
-    def __getstate__(self) -> tuple[Names, bool]:
-        """The list alone: Ray cannot restart a worker that was given anything large."""
-        return self._state
-
-    def __setstate__(self, state: tuple[Names, bool]) -> None:
-        listed, is_bundled = self._state = state
+        listed = _read(BUNDLED_CONDITIONS if source is True else str(source))
         self.fingerprint = digest({term: sorted(names) for term, names in listed.items()})
         self.names = set().union(*listed.values())
         joined = {term.replace(" ", ""): names for term, names in listed.items()}
         self._names = {f"{term}s": names for term, names in listed.items() if len(term) > 3}
-        if is_bundled:  # its misspellings are known to be no words
+        if source is True:  # its misspellings are known to be no words
             self._names |= {slip: listed[term] for term in listed for slip in _slips(term)}
         # Spelled out letter by letter, a term is found anywhere in a hashtag.
         self._spelled = {

@@ -56,9 +56,7 @@ def with_first_stage(
         if found["source_macro_f1"] - found["macro_f1"] <= MAX_F1_LOSS:
             break
     if share > _LITTLE_GAIN:
-        notice(
-            f"That saves little. It learned from {len(taught):,} posts: give more --unlabelled."
-        )
+        notice(f"That saves little. It learned from {len(taught):,} posts: give more --unlabelled.")
     return both, found | {"passed_on": round(float(share), 2)}
 
 

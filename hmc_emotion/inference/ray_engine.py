@@ -73,6 +73,8 @@ def connected(classifier: Classifier) -> Iterator[Any]:
         raise UserError("This model joins a file to its posts, and works with --engine local only.")
     address = os.environ.get("RAY_ADDRESS")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    # At every start, Ray Data's own workers make Ray log an error about restarts, which do work.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     was_open = "ray" in sys.modules and os.environ.get(_CLUSTER_SWITCH) != "0"
     if not address and not was_open:
         # Despite its name, this is the switch that keeps Ray on loopback. Ray reads it on import.

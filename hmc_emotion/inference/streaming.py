@@ -37,7 +37,7 @@ class Labelling(AbstractContextManager["Labelling"]):
         if self._watch:
             self._watch(self.done, self._total)
         pace = (time.monotonic() - self._started) / max(1, self.done - self._done_before)
-        if (seconds := pace * (self._total - self.done)) > _SLOW_SECONDS and self._advice:
+        if (seconds := pace * (self._total - self.done)) > _SLOW_SECONDS and self._advice and posts:
             notice(f"About {seconds / 3600:.0f} hours to go. {self._advice}")
             self._advice = ""
 

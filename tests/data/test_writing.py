@@ -52,7 +52,7 @@ def test_a_failed_write_leaves_the_earlier_file_alone(tmp_path):
 
 
 def test_a_folder_gets_shards_of_one_schema_and_is_never_somebody_elses(tmp_path, monkeypatch):
-    monkeypatch.setattr("hmc_emotion.data.formats.writing._CHUNKS_PER_SHARD", 2)
+    monkeypatch.setattr("hmc_emotion.data.formats.writing.CHUNKS_PER_SHARD", 2)
     chunks = [pd.DataFrame({"id": [value]}, dtype=object) for value in (None, None, 3, 4, 5)]
     write_table(lambda: iter(chunks * 2), tmp_path / "out")
     write_table(lambda: iter(chunks), tmp_path / "out")

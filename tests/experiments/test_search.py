@@ -67,14 +67,14 @@ def test_the_papers_space_reaches_the_model_and_test_posts_are_scored_once(
     quick, tmp_path, monkeypatch
 ):
     settings, models, scored = quick("multitask", learning_rate=None, num_train_epochs=1), [], []
-    logits = TorchClassifier.logits
+    tokenize = TorchClassifier.tokenize
 
     def watched(classifier, texts):
         models.append((classifier.model.dropout.p, classifier.model.config.emotion_weight))
         scored.extend(texts)
-        return logits(classifier, texts)
+        return tokenize(classifier, texts)
 
-    monkeypatch.setattr(TorchClassifier, "logits", watched)
+    monkeypatch.setattr(TorchClassifier, "tokenize", watched)
     for _ in range(2):  # the second time there is nothing to do
         found = hmc_emotion.search(
             "multitask", output_dir=tmp_path, trials=4, space="paper", **settings

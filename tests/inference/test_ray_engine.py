@@ -33,6 +33,7 @@ def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained
         "ray",
     ]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    environment["RAY_worker_niceness"] = "0"  # or the other tests would starve its workers
     with (tmp_path / "log").open("w") as log:
         driver = subprocess.Popen(words, env=environment, stderr=log)
     while not any(tmp_path.glob(".out.*.pieces/0*")):
@@ -44,6 +45,7 @@ def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained
     assert driver.wait(timeout=300) == 0, (tmp_path / "log").read_text()
 
     assert "2.csv: skipped 1 row above the header" in (tmp_path / "log").read_text()
+    assert "core_worker" not in (tmp_path / "log").read_text()
     assert not list(tmp_path.glob(".*"))
     addresses = {each.laddr.ip for each in sockets} | {
         each.raddr.ip for each in sockets if each.raddr

@@ -77,8 +77,13 @@ def test_fine_tuning_changes_the_upper_layers_and_is_cross_validated_too(adapt, 
     run = adapt(few(), fine_tune=True)
     assert (run.metrics["run"]["cross_validated"], run.metrics["test"]["rows"]) == (4, 60)
     assert run.metrics["test"]["macro_f1"] > 0.9
-    before, after = (hmc_emotion.load(each.output_dir).model.bert.encoder.layer for each in (trained(), run))
-    is_same = [a.output.dense.weight.equal(b.output.dense.weight) for a, b in zip(before, after, strict=True)]
+    before, after = (
+        hmc_emotion.load(each.output_dir).model.bert.encoder.layer for each in (trained(), run)
+    )
+    is_same = [
+        a.output.dense.weight.equal(b.output.dense.weight)
+        for a, b in zip(before, after, strict=True)
+    ]
     assert is_same == [True, False]
 
 

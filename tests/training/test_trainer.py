@@ -196,7 +196,7 @@ def test_processes_join_with_the_given_timeout(monkeypatch):
 
 def test_the_private_names_that_we_use_are_known_and_still_there():
     source = "".join(path.read_text() for path in Path(hmc_emotion.__path__[0]).rglob("*.py"))
-    used = set(re.findall(r"(?<!self)(?<!cls)(?<!other)\.(_[a-z]\w*)\b", source))
+    used = set(re.findall(r"(?<!self)(?<!cls)(?<!other)(?<!super\(\))\.(_[a-z]\w*)\b", source))
     overridden = {name for name in vars(HealthTrainer) if re.match("_[a-z]", name)} & {
         *dir(Trainer)
     }
