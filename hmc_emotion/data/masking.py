@@ -26,6 +26,13 @@ _CLEANING: list[dict[str, Any]] = [
     {"type": "NFC"},
     {"type": "Strip", "strip_left": True, "strip_right": True},
 ]
+# A normaliser also runs on added tokens, and ModernBERT has runs of spaces among those. Stripped to
+# nothing, they would match between any two letters. This strips only beside other characters.
+_STRIP_BESIDE_TEXT = {
+    "type": "Replace",
+    "pattern": {"Regex": r"\A\s+(?=\S)|(?<=\S)\s+\z"},
+    "content": "",
+}
 
 
 def without_links(text: str) -> str:
@@ -44,8 +51,11 @@ def with_masking(tokenizer: Tokenizer, masking: Masking, cleaning: bool = True) 
     ]
     normalizer = description["normalizer"]
     steps = normalizer.get("normalizers", [normalizer]) if normalizer else []
-    own = [step for step in steps if step.get("pattern") not in patterns and step not in _CLEANING]
-    steps = _CLEANING * cleaning + masks + own
+    ours = [*_CLEANING, _STRIP_BESIDE_TEXT]
+    own = [step for step in steps if step.get("pattern") not in patterns and step not in ours]
+    has_blank_tokens = any(token["content"].isspace() for token in description["added_tokens"])
+    first = [*_CLEANING[:-1], _STRIP_BESIDE_TEXT] if has_blank_tokens else _CLEANING
+    steps = first * cleaning + masks + own
     description["normalizer"] = {"type": "Sequence", "normalizers": steps}
     # Some encoders ship with fixed padding and a short limit. Both are the caller's to choose.
     description["padding"] = description["truncation"] = None
