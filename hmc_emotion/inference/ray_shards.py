@@ -4,12 +4,13 @@ Each labelled piece is a Parquet file in a hidden folder, so a killed job goes o
 are there. At the end they are joined into the same shards that one process would write.
 """
 
+import glob
 import pickle
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,8 @@ def is_shared(ray: Any, paths: Sequence[Path], output: Path) -> bool:
         places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
         asked = [marker, *paths]
         seen = ray.get([look.options(scheduling_strategy=each).remote(asked) for each in places])
-        return all(sizes == _sizes(asked) for sizes in seen)
+        here = _sizes(asked)
+        return all(sizes == here for sizes in seen)
     finally:
         marker.unlink()
 
@@ -101,14 +103,13 @@ def label_shards(
         readers = ray.data.TaskPoolStrategy(size=int(ray.cluster_resources()["CPU"]))
         arguments = (layout, pieces)
         rows = unread.flat_map(_pieces_to_do, fn_args=arguments, num_cpus=0, compute=readers)
-        done = sum(int(path.stem.split("-")[2]) for path in pieces.glob("*.parquet"))
+        done = _rows_in(pieces.glob("*.parquet"))
         with Labelling(classifier, whole.rows, done) as labelling:
             for batch in on_workers(ray, rows, PieceLabeller, classifier, *arguments):
                 labelling.advance(int(batch["rows"].sum()))
         unlabelled = _join(ray, pieces, whole.rows, output)
-        for each in output.parent.glob(f".*.{'?' * len(job)}.pieces"):
-            if each.name.rsplit(".", 2)[0] == f".{output.name}":
-                shutil.rmtree(each)
+        for each in output.parent.glob(f".{glob.escape(output.name)}.{'?' * len(job)}.pieces"):
+            shutil.rmtree(each)
     return whole, unlabelled
 
 
@@ -150,11 +151,16 @@ class PieceLabeller(Labeller):
         return {"rows": np.array(sizes, int)}
 
 
+def _rows_in(pieces: Iterable[Path]) -> int:
+    """By their names, as `_pieces_to_do` gives them."""
+    return sum(int(path.stem.split("-")[2]) for path in pieces)
+
+
 def _join(ray: Any, pieces: Path, rows: int, output: Path) -> int:
     chunks: dict[str, list[Path]] = {}
     for path in sorted(pieces.glob("*.parquet")):
         chunks.setdefault(path.stem.split("-")[0], []).append(path)
-    if sum(int(path.stem.split("-")[2]) for each in chunks.values() for path in each) != rows:
+    if _rows_in(chain.from_iterable(chunks.values())) != rows:
         raise UserError("The input changed while it was being labelled. Run the command again.")
     with shard_folder(output) as shards:
         groups = batched(chunks.values(), CHUNKS_PER_SHARD)

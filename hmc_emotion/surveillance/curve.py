@@ -116,7 +116,7 @@ class Curve:
         everyone = self.totals["people"].reindex(full["number"]).set_axis(full.index)
         among = everyone if self.by_condition else full["people"].where(full["people"] > 0)
         part = full["people"] / among
-        full = full.join(self._alerts(full, among)).assign(among=among)
+        full = full.join(self._alerts(full, among, part)).assign(among=among)
         if self.by_condition:
             full = full.join(_among_all(full, part, among))
             full["expected_share" + OF_ALL] = full["expected_share"]
@@ -145,16 +145,13 @@ class Curve:
         emotions = sums.filter(regex=f"^{EMOTION}")
         return table.join(emotions.div(labelled.where(labelled >= MIN_EMOTION_POSTS), axis=0))
 
-    def _alerts(self, full: pd.DataFrame, among: pd.Series) -> pd.DataFrame:
+    def _alerts(self, full: pd.DataFrame, among: pd.Series, part: pd.Series) -> pd.DataFrame:
         """For the mean value of `among` people, where those outside the group have the value 0."""
         found = pd.DataFrame({"expected_share": np.nan, "alert": False}, full.index)
         shares = full["total"].fillna(0) / among
         variances = full["squares"].fillna(0) / among - shares**2
         for _, rows in full[among > 0].groupby("group"):
-            series = (
-                each[rows.index].to_numpy(float)
-                for each in (shares, among, variances, full["people"] / among)
-            )
+            series = (each[rows.index].to_numpy(float) for each in (shares, among, variances, part))
             if self.options.alerts == "adjusted":
                 expected, raised = alerts.adjusted(*series)
             else:

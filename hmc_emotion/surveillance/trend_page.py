@@ -9,6 +9,7 @@ import pandas as pd
 from hmc_emotion.charts import page_with_charts
 from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.surveillance import trend_charts
+from hmc_emotion.surveillance.counting import EMOTION
 from hmc_emotion.surveillance.curve import MIN_EMOTION_POSTS, Curve
 from hmc_emotion.surveillance.findings import SERIES, Findings, left_out_sentences, percent
 
@@ -57,7 +58,7 @@ def trend_page(curve: Curve, said: Findings) -> str:
 
 def _all_groups(rows: pd.DataFrame) -> pd.DataFrame:
     """The groups' emotions, each weighted by its people with the label."""
-    felt, labelled = rows.filter(regex="^emotion_"), rows["uncorrected_share"] * rows["people"]
+    felt, labelled = rows.filter(regex=f"^{EMOTION}"), rows["uncorrected_share"] * rows["people"]
     weights = felt.notna().mul(labelled, axis=0).groupby(rows["period"]).sum()
     return (felt.mul(labelled, axis=0).groupby(rows["period"]).sum() / weights).reset_index()
 
