@@ -1,6 +1,7 @@
 import os
 import subprocess
 import time
+from contextlib import suppress
 
 import pandas as pd
 import psutil
@@ -39,9 +40,12 @@ def test_ray_on_loopback_gives_the_same_shards_though_a_worker_is_killed(trained
     while not any(tmp_path.glob(".out.*.pieces/0*")):
         assert driver.poll() is None, (tmp_path / "log").read_text()
         time.sleep(0.01)
-    family = psutil.Process(driver.pid).children(recursive=True)
-    sockets = [each for process in family for each in process.net_connections()]
-    next(process for process in family if "Labeller" in " ".join(process.cmdline())).kill()
+    sockets, labellers = [], []
+    for process in psutil.Process(driver.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # Ray retires idle workers at any time
+            sockets += process.net_connections()
+            labellers += [process] * ("Labeller" in " ".join(process.cmdline()))
+    labellers[0].kill()
     assert driver.wait(timeout=300) == 0, (tmp_path / "log").read_text()
 
     assert "2.csv: skipped 1 row above the header" in (tmp_path / "log").read_text()
