@@ -55,13 +55,19 @@ def split_posts(
     fold: int = 0,
     naive: bool = False,
     balanced_test: bool = False,
+    train_size: int | None = None,
 ) -> Splits:
     """Respect the splits that came with `posts`, and draw the others, stratified by label.
 
     `seed` draws the test set: a tenth, or fold `fold` of `folds`. `validation_seed` draws the
     validation set from the rest. A `naive` split ignores repeats, as the published ones do.
     A `balanced_test` set keeps as many posts of each label as it has of its rarest.
+    `train_size` keeps so many training posts, drawn anew for each validation set and fold.
     """
+    if train_size:
+        whole = split_posts(posts, seed, validation_seed, folds, fold, naive, balanced_test)
+        draw = np.random.default_rng([seed, validation_seed or 0, fold])
+        return replace(whole, train=_sample(whole.train, train_size, draw))
     if not posts.multi_label:
         check_two_labels(posts)
     if "corpus" not in posts.frame:
@@ -155,6 +161,21 @@ def without_posts(posts: Posts, keys: NDArray[np.uint64], reason: str) -> Posts:
     if repeated.any():
         notice(f"{posts.origin.name}: removed {count(int(repeated.sum()), 'row')} {reason}.")
     return posts.take(~repeated)
+
+
+def _sample(posts: Posts, size: int, draw: np.random.Generator) -> Posts:
+    """Stratified, with every label, and part of each larger sample that `draw` would give."""
+    labels = np.zeros(len(posts)) if posts.multi_label else posts.targets
+    fewest = len(np.unique(labels))
+    if not fewest <= size <= len(posts):
+        raise UserError(
+            f"--train_size can be from {fewest} to {len(posts):,}, the number of training posts "
+            f"that {posts.origin.name} has."
+        )
+    shuffled = draw.permutation(np.argsort(posts.keys, kind="stable"))  # whatever the row order
+    by_label = pd.Series(labels[shuffled]).groupby(labels[shuffled])
+    share_before = by_label.cumcount() / by_label.transform("size")
+    return posts.take(np.sort(shuffled[np.argsort(share_before.to_numpy(), kind="stable")[:size]]))
 
 
 def _balanced(posts: Posts, seed: int) -> Posts:

@@ -40,7 +40,8 @@ class Adapt(ClassicalMethod):
     def make_splits(self) -> Splits:
         from hmc_emotion.data.splits import Splits, check_two_labels
 
-        if self.options.hold_out or self.posts.frame["split"].isin(["validation", "test"]).any():
+        has_splits = self.posts.frame["split"].isin(["validation", "test"]).any()
+        if self.options.hold_out or self.settings.train_size or has_splits:
             return super().make_splits()
         check_two_labels(self.posts)
         self.split, nothing = {}, self.posts.take(self.posts.targets < 0)

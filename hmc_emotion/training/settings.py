@@ -66,6 +66,9 @@ class Settings(DataOptions):
     folds: Annotated[int, Ge(2), Le(100)] | None = option(None, "test on one of this many folds")
     fold: Count = option(0, "which fold, counted from 0")
     balanced_test: bool = option(False, "test on equally many posts of each label")
+    train_size: Annotated[int, Ge(1)] | None = option(
+        None, "learn from only so many of the training posts, as for a learning curve"
+    )
 
     push_to_hub: bool = option(False, "publish the finished model")
     hub_model_id: str | None = option(None, "its repository (default: the name of output_dir)")
@@ -89,6 +92,7 @@ class Settings(DataOptions):
             "folds": self.folds,
             "fold": self.fold,
             "balanced_test": self.balanced_test,
+            "train_size": self.train_size,
             "naive": self.preset == "paper",
         }
 
@@ -100,7 +104,9 @@ class Settings(DataOptions):
 
 
 # These decide which posts are tested on.
-SPLITTING = frozenset({"preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test"})
+SPLITTING = frozenset(
+    {"preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test", "train_size"}
+)
 # These say where a result goes, not what it is, so no record holds them.
 DESTINATION = frozenset(
     {"output_dir", "overwrite_output_dir", "push_to_hub", "hub_model_id", "hub_token", "public"}

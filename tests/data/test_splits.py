@@ -145,3 +145,32 @@ def test_inspect_counts_repeats_conflicts_and_overlap(tiny):
     )
     assert report["overlap"] == {"posts": 1, "rows": 2, "other_rows": 2}
     assert (report["tokens"]["median"], report["tokens"]["max"]) == (4, 8)
+
+
+@given(st.integers(3, 90), st.integers(0, 60), st.integers(0, 99))
+def test_a_smaller_training_set_keeps_the_shares_and_the_held_out_posts(size, more, seed):
+    frame = pd.DataFrame({"text": [f"post {n}" for n in range(200)]})
+    frame["label"] = ["rare"] * 5 + ["some"] * 45 + ["most"] * 150
+    posts, shuffled = load_posts(frame), load_posts(frame.sample(frac=1, random_state=seed))
+    whole, small = split_posts(posts, seed), split_posts(posts, seed, train_size=size)
+    larger = split_posts(shuffled, seed, train_size=size + more)
+    assert len(small.train) == size
+    assert set(small.train.texts) <= set(larger.train.texts) <= set(whole.train.texts)
+    assert (small.validation.texts, small.test.texts) == (whole.validation.texts, whole.test.texts)
+    for label, rows in small.train.label_counts().items():
+        expected = size * whole.train.label_counts()[label] / len(whole.train)
+        assert rows >= 1 and abs(rows - expected) < 3
+
+
+@pytest.mark.parametrize("size", [1, 10_000])
+def test_a_training_size_that_cannot_be_drawn_is_refused(size):
+    with pytest.raises(UserError, match="--train_size can be from"):
+        split_posts(load_posts(health_posts()), train_size=size)
+
+
+@pytest.mark.parametrize("method", ["baseline", "adapt"])
+def test_a_model_of_part_of_the_posts_knows_its_test_set(method, quick, tmp_path):
+    run = hmc_emotion.train(method, output_dir=tmp_path, **quick(method, train_size=30))
+    assert run.metrics["run"]["rows"]["train"] == 30
+    again = hmc_emotion.evaluate(run.output_dir, quick()["data"])
+    assert again["rows"] == run.metrics["test"]["rows"]
