@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -26,6 +27,12 @@ class Sample:
     @property
     def texts(self) -> list[str]:
         return list(self._texts.values())
+
+
+def source_names(sources: Sources | None) -> list[str]:
+    """For a record, which must not show where the files lie."""
+    paths = [sources] if isinstance(sources, str | Path) else sources or []
+    return [Path(path).absolute().name for path in paths]
 
 
 def unlabelled_sample(

@@ -10,7 +10,7 @@ from annotated_types import Ge
 from tokenizers import Tokenizer
 
 from hmc_emotion.data.options import DataOptions
-from hmc_emotion.data.sampling import unlabelled_sample
+from hmc_emotion.data.sampling import source_names, unlabelled_sample
 from hmc_emotion.data.seen import ROLES, read_hashes
 from hmc_emotion.data.splits import Splits
 from hmc_emotion.data.stream import Sources
@@ -89,8 +89,7 @@ def export(
 
         taught = [*(splits.train.texts if splits else ()), *extra[spare:]]
         exported, more = with_first_stage(exported, taught, extra[:spare], check)
-        paths = [unlabelled] if isinstance(unlabelled, str | Path) else unlabelled or []
-        facts |= more | {"preset": preset, "unlabelled": [Path(each).name for each in paths]}
+        facts |= more | {"preset": preset, "unlabelled": source_names(unlabelled)}
     facts |= {"source": public_value(str(model)), "precision": precision}
     facts |= {"data": splits.train.origin.name if splits else None}
 

@@ -26,8 +26,12 @@ class Overall:
 
     @property
     def labels_to_halve(self) -> int:
-        """How many more would halve the interval's width."""
-        return 3 * self.labels
+        return labels_to_halve(self.labels)
+
+
+def labels_to_halve(labels: int) -> int:
+    """How many more would halve an interval, whose width falls with the root of their number."""
+    return 3 * labels
 
 
 def overall_share(

@@ -9,6 +9,7 @@ import pandas as pd
 from hmc_emotion.charts import page_with_charts
 from hmc_emotion.data.formats.writing import write_table
 from hmc_emotion.surveillance import trend_charts
+from hmc_emotion.surveillance.audit import labels_to_halve
 from hmc_emotion.surveillance.counting import EMOTION
 from hmc_emotion.surveillance.curve import MIN_EMOTION_POSTS, Curve
 from hmc_emotion.surveillance.findings import SERIES, Findings, left_out_sentences, percent
@@ -34,8 +35,9 @@ def trend_page(curve: Curve, said: Findings) -> str:
         options=options,
         said=said,
         calibration=calibration,
-        labels_to_halve=3
-        * (curve.overall.labels if curve.overall else calibration.correction.posts),
+        labels_to_halve=labels_to_halve(
+            curve.overall.labels if curve.overall else calibration.correction.posts
+        ),
         left_out=left_out_sentences(curve.counts.left_out),
         margins={
             part: 100 * (rows[f"{part}_high"] - rows[f"{part}_low"]).median() / 2

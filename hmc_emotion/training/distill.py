@@ -9,7 +9,7 @@ import numpy as np
 
 from hmc_emotion.arrays import Array
 from hmc_emotion.data.posts import Posts
-from hmc_emotion.data.sampling import unlabelled_sample
+from hmc_emotion.data.sampling import source_names, unlabelled_sample
 from hmc_emotion.data.seen import read_hashes
 from hmc_emotion.data.stream import Sources
 from hmc_emotion.encoders import Checkpoint
@@ -94,9 +94,8 @@ class Distill(NeuralMethod):
         self.posts, self.split = posts, teacher.record.split or settings.split
         self.checkpoints["teacher"] = Checkpoint(model)
         self.other_inputs["unlabelled"] = digest(self.extra)
-        paths = [unlabelled] if isinstance(unlabelled, str | Path) else unlabelled or []
         self.facts = {"teacher": public_value(str(model)), "unlabelled_posts": len(self.extra)}
-        self.facts["unlabelled"] = [Path(path).absolute().name for path in paths]
+        self.facts["unlabelled"] = source_names(unlabelled)
 
     def training_texts(self) -> list[str]:
         return [*super().training_texts(), *self.extra]
