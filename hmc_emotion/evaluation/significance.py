@@ -27,12 +27,28 @@ def paired_bootstrap(outcomes: Array, baseline_outcomes: Array) -> tuple[list[fl
 
     Both arrays are [posts, runs, 3, classes], all zero where a run did not test a post. Each draw
     resamples the posts once for all runs, so more seeds on the same posts bring no false certainty.
+    The p-value is for other posts. The interval is for other posts and other seeds.
     """
-    counts = resampled_counts(np.stack([outcomes, baseline_outcomes], axis=1))
-    method, baseline = macro_f1(counts).mean(axis=2).T
-    differences = method - baseline
+    both = np.stack([outcomes, baseline_outcomes], axis=1)
+    by_run = np.subtract(*macro_f1(both.sum(axis=0)))
+    drawn = np.subtract(*macro_f1(resampled_counts(both)).swapaxes(0, 1))
+    differences, mean = drawn.mean(axis=1), by_run.mean()
+    below, above = _with_seeds(abs(interval(differences) - mean), by_run, drawn)
     rarer_side = min((differences <= 0).sum(), (differences >= 0).sum())
-    return interval(differences), min(1.0, 2 * (rarer_side + 1) / (len(differences) + 1))
+    p_value = min(1.0, 2 * (rarer_side + 1) / (len(differences) + 1))
+    return [float(mean - below), float(mean + above)], p_value
+
+
+def _with_seeds(margins: Array, by_run: Array, drawn: Array) -> Array:
+    """The runs' t interval, and that part of the bootstrap's `margins` which all runs share."""
+    runs, variance = len(by_run), drawn.mean(axis=1).var()
+    if runs < 2:
+        return margins
+    # Where runs differ by the luck of their posts, the t interval has counted that already.
+    counted = (drawn - by_run).var(axis=1, ddof=1).mean() / runs
+    shared = np.sqrt(max(0, 1 - counted / variance)) if variance else 0
+    over_runs = stats.t.ppf(0.975, runs - 1) * by_run.std(ddof=1) / np.sqrt(runs)
+    return np.asarray(np.maximum(margins, np.hypot(shared * margins, over_runs)))
 
 
 def holm(p_values: Sequence[float]) -> Array:

@@ -46,6 +46,8 @@ def verdicts(study: Study, results: pd.DataFrame) -> dict[str, list[str]]:
             ]
         if len(rows) and not (passed.all(axis=1) & (rows["difference"] > 0)).any():
             sentences.insert(0, f"No method is shown to be better than {baseline}.")
+            if (rows["seeds"] > 1).all() and (most := 100 * rows["high"].max()) > 0:
+                sentences.insert(1, f"The intervals rule out gains above {most:.1f} points.")
         for row in rows[passed.sum(axis=1) == 1].itertuples():
             finds, other = sorted(_TESTS, key=lambda test: not passed.loc[row.Index, test])
             p_value = getattr(row, other)

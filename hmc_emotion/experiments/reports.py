@@ -34,8 +34,9 @@ def write_reports(study: Study, results: pd.DataFrame, caveat: str, folder: Path
             summary_rows(results),
         ),
         (
-            f"Differences from {baseline_of(study)}, in points. The 95% intervals and the "
-            "bootstrap p-value resample the test posts, paired across methods; the two-sample "
+            f"Differences from {baseline_of(study)}, in points. The 95% intervals allow for "
+            "other test posts and, given several, other seeds. The "
+            "bootstrap p-value resamples the test posts, paired across methods; the two-sample "
             "t-test is over seeds, and undefined unless their scores vary. In brackets: after "
             "Holm's correction for all comparisons in this table.",
             detail_rows(results),

@@ -41,6 +41,24 @@ def test_the_paired_interval_is_scipys_and_repeating_a_run_does_not_narrow_it():
     assert paired_bootstrap(ours, ours) == ([0, 0], 1)
 
 
+@pytest.mark.parametrize("seed_spread", [0, 0.05])
+@pytest.mark.parametrize("folds", [False, True])
+def test_the_interval_of_a_difference_holds_though_seeds_differ(seed_spread, folds):
+    chance, posts, runs = np.random.default_rng(0), 300, 5
+    tested = np.arange(posts)[:, None] % runs == np.arange(runs) if folds else True
+
+    def of_a_method(true):
+        is_right = chance.random((runs, posts)) < chance.normal(0.85, seed_spread, (runs, 1))
+        each = [outcomes(true, np.where(right, true, 1 - true), 2) for right in is_right]
+        return np.stack(each, axis=1) & np.reshape(tested, (*np.shape(tested), 1, 1))
+
+    trues = chance.integers(0, 2, (40, posts))
+    bounds = np.array([paired_bootstrap(*map(of_a_method, [true, true]))[0] for true in trues])
+    assert ((bounds[:, 0] < 0) & (bounds[:, 1] > 0)).mean() >= 0.9
+    # Nor is it much wider than the spread of its own middle calls for.
+    assert np.median(np.diff(bounds)) < 2 * 2 * 1.96 * bounds.mean(axis=1).std()
+
+
 def test_the_interval_of_a_mean_over_runs_is_scipys():
     chance = np.random.default_rng(0)
     true = chance.integers(0, 2, 260)

@@ -144,10 +144,11 @@ def test_records_of_earlier_training_never_pass_for_current_ones(study, tmp_path
 def test_a_win_by_one_test_alone_is_no_win():
     results = pd.DataFrame(
         {"method": ["new"], "corpus": "flu", "study_encoder": "", "mean": 0.9, "difference": 0.02}
-    ).assign(p_bootstrap_holm=0.001, p_t_test_holm=0.42)
+    ).assign(p_bootstrap_holm=0.001, p_t_test_holm=0.42, seeds=5, high=0.0541)
     (said,) = verdicts(Study(corpora=["flu"], methods=["baseline"]), results).values()
     assert said[0] == "No method is shown to be better than baseline."
-    assert "the t-test over seeds finds none (p = 0.42)" in said[1]
+    assert said[1] == "The intervals rule out gains above 5.4 points."
+    assert "the t-test over seeds finds none (p = 0.42)" in said[2]
 
 
 def test_a_row_with_its_own_encoder_is_named_by_it_and_still_compared(
