@@ -95,6 +95,7 @@ def record(name: str, rows: list[dict[str, Any]], replacing: Sequence[str] = ())
     """Print the rows, and keep them in `results/` with the command and the hardware.
 
     With `replacing`, the rows kept so far stay, but for those equal to a new one in these columns.
+    They keep their own command and hardware.
     """
     import pandas as pd
     import torch
@@ -102,9 +103,6 @@ def record(name: str, rows: list[dict[str, Any]], replacing: Sequence[str] = ())
     from hmc_emotion.run_record import public_value, versions
 
     path = HERE / "results" / f"{name}.json"
-    if replacing and path.exists():
-        both = [*json.loads(path.read_text())["rows"], *rows]
-        rows = list({tuple(row[key] for key in replacing): row for row in both}.values())
     features, cores = torch.cpu.get_capabilities(), os.process_cpu_count()
     extensions = [
         each for each in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if features.get(each)
@@ -118,5 +116,10 @@ def record(name: str, rows: list[dict[str, Any]], replacing: Sequence[str] = ())
         "versions": versions(),
         "rows": rows,
     }
+    if replacing and path.exists():
+        earlier = json.loads(path.read_text())
+        origin = {key: earlier[key] for key in earlier.keys() - {"rows"} if earlier[key] != result[key]}
+        both = [*(row | origin | row for row in earlier["rows"]), *rows]
+        result["rows"] = list({tuple(row[key] for key in replacing): row for row in both}.values())
     path.write_text(json.dumps(result, indent=2) + "\n")
     print(pd.DataFrame(rows).to_string(index=False))
