@@ -118,7 +118,9 @@ def record(name: str, rows: list[dict[str, Any]], replacing: Sequence[str] = ())
     }
     if replacing and path.exists():
         earlier = json.loads(path.read_text())
-        origin = {key: earlier[key] for key in earlier.keys() - {"rows"} if earlier[key] != result[key]}
+        origin = {
+            key: earlier[key] for key in earlier.keys() - {"rows"} if earlier[key] != result[key]
+        }
         both = [*(row | origin | row for row in earlier["rows"]), *rows]
         result["rows"] = list({tuple(row[key] for key in replacing): row for row in both}.values())
     path.write_text(json.dumps(result, indent=2) + "\n")

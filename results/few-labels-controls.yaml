@@ -11,4 +11,3 @@ methods:
   multitask:
   shuffled emotions: {method: multitask, emotion_data: runs/shuffled_emotions.csv}
   twice the epochs: {method: baseline, num_train_epochs: 20}
-  adapt:

@@ -128,16 +128,21 @@ def _prepare(run: Planned, shelf: Shelf) -> None:
 
 
 def _check_same_splits(runs: Sequence[Planned]) -> None:
-    first: dict[tuple[str, int], tuple[str, str]] = {}
-    for run in runs:
-        if run.job:
-            cell, split = run.cell, run.job.fingerprints["split"]
-            name, expected = first.setdefault((cell.corpus, cell.seed), (cell.name, split))
-            if split != expected:
-                raise UserError(
-                    f"{name} and {cell.name} would split {cell.corpus} differently. Give preset, "
-                    "split_seed and the columns under `settings` or the corpus, not under a method."
-                )
+    first: dict[tuple[str, int], tuple[str, Method]] = {}
+    for cell, job in ((run.cell, run.job) for run in runs if run.job):
+        name, other = first.setdefault((cell.corpus, cell.seed), (cell.name, job))
+        if job.fingerprints["split"] == other.fingerprints["split"]:
+            continue
+        advice = (
+            "Give preset, split_seed, train_size and the columns under `settings` or the corpus, "
+            "not under a method."
+        )
+        if job.split == other.split and job.posts.fingerprint == other.posts.fingerprint:
+            advice = (
+                "One starts from a model that has learned some of the held-out posts, and cannot "
+                "be tested on those. Give it another encoder, or a study of its own."
+            )
+        raise UserError(f"{name} and {cell.name} would split {cell.corpus} differently. {advice}")
 
 
 def overview(runs: Sequence[Planned]) -> pd.DataFrame:

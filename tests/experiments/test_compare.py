@@ -141,6 +141,14 @@ def test_records_of_earlier_training_never_pass_for_current_ones(study, tmp_path
     assert states(refresh=True) == states() == ["done"]
 
 
+def test_a_start_that_knows_held_out_posts_is_named_as_the_cause(study, quick, tmp_path):
+    few = quick(split_seed=5, train_size=60, max_steps=1)
+    earlier = hmc_emotion.train("baseline", output_dir=tmp_path / "earlier", **few).output_dir
+    methods = {"baseline": None, "further": {"method": "baseline", "encoder": str(earlier)}}
+    with pytest.raises(UserError, match="has learned some of the held-out posts"):
+        hmc_emotion.compare(study(seeds=1, methods=methods), tmp_path / "out", dry_run=True)
+
+
 def test_a_win_by_one_test_alone_is_no_win():
     results = pd.DataFrame(
         {"method": ["new"], "corpus": "flu", "study_encoder": "", "mean": 0.9, "difference": 0.02}
