@@ -6,4 +6,4 @@ corpora:
 seeds: 6
 splits: folds
 settings: {max_length: 128, eval_strategy: "no", save_strategy: "no", load_best_model_at_end: false}
-methods: [baseline, multitask]
+methods: [baseline, multitask, fusion]

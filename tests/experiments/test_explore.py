@@ -1,4 +1,4 @@
-"""The script behind the table of recipes in the docs."""
+"""The script that tries recipes on validation data."""
 
 import importlib.util
 
