@@ -121,7 +121,7 @@ def record(name: str, rows: list[dict[str, Any]], replacing: Sequence[str] = ())
         origin = {
             key: earlier[key] for key in earlier.keys() - {"rows"} if earlier[key] != result[key]
         }
-        both = [*(row | origin | row for row in earlier["rows"]), *rows]
+        both = [*(origin | row for row in earlier["rows"]), *rows]
         result["rows"] = list({tuple(row[key] for key in replacing): row for row in both}.values())
     path.write_text(json.dumps(result, indent=2) + "\n")
     print(pd.DataFrame(rows).to_string(index=False))

@@ -103,7 +103,7 @@ class Settings(DataOptions):
         return Path(self.output_dir)
 
 
-# These decide which posts are tested on.
+# These decide which posts are learned from and tested on.
 SPLITTING = frozenset(
     {"preset", "split_seed", "validation_seed", "folds", "fold", "balanced_test", "train_size"}
 )
