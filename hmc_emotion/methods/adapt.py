@@ -41,7 +41,11 @@ class Adapt(ClassicalMethod):
         from hmc_emotion.data.splits import Splits, check_two_labels
 
         has_splits = self.posts.frame["split"].isin(["validation", "test"]).any()
-        if self.options.hold_out or self.settings.train_size or has_splits:
+        asks_for_split = (
+            any(self.split[name] for name in ("folds", "balanced_test", "train_size"))
+            or self.split["validation_seed"] is not None
+        )
+        if self.options.hold_out or asks_for_split or has_splits:
             return super().make_splits()
         check_two_labels(self.posts)
         self.split, nothing = {}, self.posts.take(self.posts.targets < 0)

@@ -120,3 +120,10 @@ def test_weights_count_as_copies_would():
 def test_a_few_posts_without_an_error_do_not_prove_a_perfect_model():
     true = np.arange(20) % 2
     assert report(true, true, "ab", cautious=True)["macro_f1_interval"][0] < 0.9
+
+
+@pytest.mark.parametrize(
+    ("flags", "tested"), [({"folds": 3}, 20), ({"validation_seed": 0}, 6), ({"train_size": 30}, 6)]
+)
+def test_a_flag_that_asks_for_a_split_gets_one(adapt, flags, tested):
+    assert adapt(few(), **flags).metrics["run"]["rows"]["test"] == pytest.approx(tested, abs=1)
