@@ -47,8 +47,12 @@ def _with_seeds(margins: Array, by_run: Array, drawn: Array) -> Array:
     # Where runs differ by the luck of their posts, the t interval has counted that already.
     counted = (drawn - by_run).var(axis=1, ddof=1).mean() / runs
     shared = np.sqrt(max(0, 1 - counted / variance)) if variance else 0
-    over_runs = stats.t.ppf(0.975, runs - 1) * stats.sem(by_run)
-    return np.asarray(np.maximum(margins, np.hypot(shared * margins, over_runs)))
+    return np.asarray(np.maximum(margins, np.hypot(shared * margins, t_margin(by_run))))
+
+
+def t_margin(values: Array) -> float:
+    """Half the width of their mean's 95% interval."""
+    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
 def holm(p_values: Sequence[float]) -> Array:

@@ -18,3 +18,10 @@ six epochs: {num_train_epochs: 6}
 128 tokens: {max_length: 128}
 from ILL2021: {method: intermediate, source_data: ill2021}
 from RHMD2022: {method: intermediate, source_data: rhmd2022}
+from the pooled corpora: {encoder: general}
+FGM: {method: fgm}
+R-Drop: {method: r_drop}
+doubted labels: {method: doubted_labels}
+ensemble of three: {members: 3}
+RoBERTa-large:
+  {encoder: FacebookAI/roberta-large, learning_rate: 3.0e-5, head_rate_factor: 10, frozen_layers: 12, num_train_epochs: 2, max_length: 128}
