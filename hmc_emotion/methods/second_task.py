@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 _SOURCES = ("emotion_data", "emotion_model", "source_data")
 # The main task's schedule and seed stay out, so that all its runs share one first stage.
 _INHERITED = (
-    *("encoder", "preset", "max_length", "masking", "use_cpu", "bf16", "fp16", "tf32"),
-    *("ddp_backend", "activation_checkpointing", "save_steps", "full_determinism", "disable_tqdm"),
+    *("encoder", "preset", "max_length", "masking", "frozen_layers"),
+    *("use_cpu", "bf16", "fp16", "tf32", "ddp_backend", "activation_checkpointing"),
+    *("save_steps", "full_determinism", "disable_tqdm"),
 )
 
 

@@ -207,6 +207,14 @@ def test_the_best_preset_keeps_repeats_apart_and_leaves_frozen_encoders_alone():
         assert frozen.options.encoder is getattr(frozen.options, "max_length", None) is None
 
 
+def test_frozen_layers_stay_frozen_in_the_first_stage(quick, tiny, tmp_path):
+    hmc_emotion.train("intermediate", output_dir=tmp_path, **quick("intermediate", frozen_layers=1))
+    for prefix, is_frozen in (("encoder.layer.0.", True), ("encoder.layer.1.", False)):
+        before, after = weights(tiny(), prefix), weights(tmp_path, f"bert.{prefix}")
+        assert before
+        assert (unchanged(before, after) == before.keys()) == is_frozen
+
+
 def test_class_weights_favour_the_rare_label(quick, tmp_path):
     frame = health_posts().assign(
         label=["rare"] * 24 + ["usual"] * 216
