@@ -41,10 +41,8 @@ class Adapt(ClassicalMethod):
         from hmc_emotion.data.splits import Splits, check_two_labels
 
         has_splits = self.posts.frame["split"].isin(["validation", "test"]).any()
-        asks_for_split = (
-            any(self.split[name] for name in ("folds", "balanced_test", "train_size"))
-            or self.split["validation_seed"] is not None
-        )
+        # The seed also draws the folds of cross-validation, and a preset is no request for a split.
+        asks_for_split = self.settings.split_flags - {"split_seed", "preset"}
         if self.options.hold_out or asks_for_split or has_splits:
             return super().make_splits()
         check_two_labels(self.posts)

@@ -31,7 +31,7 @@ from hmc_emotion.storage import digest
 from hmc_emotion.training.method import Fitted
 from hmc_emotion.training.neural import NeuralMethod
 from hmc_emotion.training.run import run
-from hmc_emotion.training.settings import SPLITTING, Count, Settings, make_settings
+from hmc_emotion.training.settings import Count, Settings, make_settings
 
 # Softening shows the student what the teacher thinks of the other labels. Calibration undoes it.
 _SOFTENING = 2.0
@@ -55,7 +55,7 @@ def distill(
         values: As for `train`.
     """
     settings = make_settings(Distill, {"data": data, "output_dir": output_dir, **values}, config)
-    refused = [name for name in SPLITTING if getattr(settings, name) != getattr(Settings, name)]
+    refused = list(settings.split_flags)
     refused += ["class_weights"] * bool(settings.options.class_weights)
     refused += ["compute_loss_func"] * bool(settings.code.compute_loss_func)
     if refused:

@@ -97,6 +97,11 @@ class Settings(DataOptions):
         }
 
     @property
+    def split_flags(self) -> set[str]:
+        """Those of `SPLITTING` that are not at their defaults."""
+        return {name for name in SPLITTING if getattr(self, name) != getattr(Settings, name)}
+
+    @property
     def folder(self) -> Path:
         if not self.output_dir:
             raise UserError("Give a folder for the result with --output_dir.")
