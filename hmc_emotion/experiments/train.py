@@ -55,11 +55,11 @@ def _advise(job: Method, scores: Mapping[str, Any]) -> None:
     posts, corpus = job.posts, job.posts.origin.corpus
     if posts.multi_label or posts.of_users or (corpus and corpus.bundled) or not scores:
         return
-    is_held_out = bool(len(job.splits.test))
-    remedy = FEW_LABELS if is_held_out else "Label more posts of the rare labels."
+    could_adapt = job.name != "adapt" and len(job.splits.test)
+    remedy = FEW_LABELS if could_adapt else "Label more posts of the rare labels."
     if sum(map(any, zip(*scores["confusion_matrix"], strict=True))) == 1:
         notice(f"The model gave every test post the same label, so it is of no use. {remedy}")
-    elif is_held_out and len(posts) < _ENOUGH_LABELS:
+    elif could_adapt and len(posts) < _ENOUGH_LABELS:
         notice(
             f"{len(posts)} labels are few for {job.name}, and a score on {scores['rows']} test "
             f"posts says little. {remedy}"

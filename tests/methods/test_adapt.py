@@ -125,5 +125,6 @@ def test_a_few_posts_without_an_error_do_not_prove_a_perfect_model():
 @pytest.mark.parametrize(
     ("flags", "tested"), [({"folds": 3}, 20), ({"validation_seed": 0}, 6), ({"train_size": 30}, 6)]
 )
-def test_a_flag_that_asks_for_a_split_gets_one(adapt, flags, tested):
+def test_a_flag_that_asks_for_a_split_gets_one(adapt, flags, tested, capsys):
     assert adapt(few(), **flags).metrics["run"]["rows"]["test"] == pytest.approx(tested, abs=1)
+    assert "`train adapt`" not in capsys.readouterr().err.partition("Training adapt")[2]
