@@ -1,7 +1,7 @@
 """A batch as one row of real tokens, and attention that stays within each post."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,27 +37,28 @@ class Group(NamedTuple):
 class Packing:
     """Where each real token of a right-padded batch lies in the packed row, longest post first."""
 
-    def __init__(self, attention_mask: Tensor) -> None:
-        device, self.shape = attention_mask.device, attention_mask.shape
-        lengths, order = attention_mask.sum(dim=1).cpu().sort(descending=True, stable=True)
+    def __init__(self, attention_mask: Tensor, device: torch.device) -> None:
+        self.shape = attention_mask.shape
+        send = partial(Tensor.to, device=device, non_blocking=True)
+        lengths, order = attention_mask.sum(dim=1).sort(descending=True, stable=True)
         starts, columns = lengths.cumsum(0) - lengths, torch.arange(self.shape[1])
         real = columns < lengths[:, None]
-        self._sources = (order[:, None] * self.shape[1] + columns)[real].to(device)
-        self._first_tokens = starts.to(device)
-        self._batch_order = order.argsort().to(device)
+        self._sources = send((order[:, None] * self.shape[1] + columns)[real])
+        self._first_tokens = send(starts)
+        self._batch_order = send(order.argsort())
 
         self.groups, slots, filled = [], [], []
         for rows, length in attention_groups(lengths.tolist(), device):
             places = torch.arange(length)
             is_real = places < lengths[rows, None]
-            mask = None if is_real.all() else is_real[:, None, None, :].to(device)
+            mask = None if is_real.all() else send(is_real[:, None, None, :])
             self.groups.append(Group(len(is_real), length, mask))
             # Any token can fill a padding slot, as the mask hides it.
             slots.append(((starts[rows, None] + places) * is_real).flatten())
             filled.append(is_real.flatten())
         self._bias = cache(lambda bias, length: bias and bias(length))  # layers share it
-        self._slots = torch.cat(slots).to(device)
-        self._real_slots = torch.cat(filled).nonzero().flatten().to(device)
+        self._slots = send(torch.cat(slots))
+        self._real_slots = send(torch.cat(filled).nonzero().flatten())
 
     def pack(self, padded: Tensor) -> Tensor:
         return padded.expand(self.shape).flatten()[self._sources]

@@ -100,7 +100,8 @@ def _packed_forward(
     stock = partial(type(encoder).forward, encoder, input_ids, attention_mask, *others, **kwargs)
     if input_ids is None or others:
         return stock()
-    mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+    # Read on the CPU: each question put to a GPU waits for all the work before it.
+    mask = (torch.ones_like(input_ids) if attention_mask is None else attention_mask).cpu()
     has_other_inputs = any(isinstance(value, Tensor) and value.any() for value in kwargs.values())
     wants_layers = any(
         kwargs.get(name) or getattr(encoder.config, name)
@@ -114,7 +115,7 @@ def _packed_forward(
         or encoder.is_activation_checkpointing
     ):
         return stock()
-    packing = Packing(mask)
+    packing = Packing(mask, input_ids.device)
     positions = packing.pack(_position_ids(encoder, input_ids))
     hidden = _embed(encoder, packing.pack(input_ids)[None], positions[None])[0]
     return _encode(encoder, hidden, positions, packing, first_only)

@@ -57,9 +57,11 @@ class SeedEachStep(TrainerCallback):
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         # Dropout then depends on the step alone, not on what else has drawn random numbers.
         entropy = np.random.SeedSequence([args.seed, state.global_step, args.process_index])
-        # Seeding every kind of accelerator takes milliseconds, even where there is none.
-        seeded = torch.default_generator if args.device.type == "cpu" else torch
-        seeded.manual_seed(int(entropy.generate_state(1)[0]))
+        # `torch.manual_seed` takes milliseconds, as it seeds every kind of accelerator.
+        seed = int(entropy.generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
+        if args.device.type != "cpu":
+            torch.get_device_module(args.device).manual_seed(seed)
 
 
 class SaveEachEpoch(TrainerCallback):

@@ -63,6 +63,7 @@ def training_arguments(
         "metric_for_best_model": "macro_f1",
         "save_total_limit": 2,
         "disable_tqdm": False,
+        "logging_nan_inf_filter": False,  # it would wait for the GPU at every step
         "logging_steps": 10 if tracker_names(settings) else 500,
         **settings,
         "output_dir": str(output_dir),

@@ -21,7 +21,7 @@ def in_pieces(batch: Any, model: Any, has_emotion_rows: bool) -> list[Any]:
     mask = batch.get("attention_mask")
     if mask is None or mask.ndim != 2:
         return [batch]
-    lengths = mask.sum(dim=1).cpu().numpy().reshape(1 + has_emotion_rows, -1)
+    lengths = mask.cpu().sum(dim=1).numpy().reshape(1 + has_emotion_rows, -1)
     budget = int(_memory(model.device) / _bytes_per_token(model, lengths.max()))
     if (lengths.sum() if supported_encoders(model) else mask.numel()) <= budget:
         return [batch]
