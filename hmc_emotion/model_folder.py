@@ -60,6 +60,10 @@ def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
     return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
 
 
+def is_model(folder: Path) -> bool:
+    return (folder / CONFIG).is_file() and b'"model_type"' in (folder / CONFIG).read_bytes()
+
+
 def saved_files(config: Mapping[str, Any]) -> set[str]:
     """What we write for a model with this configuration. Any other file beside it is not ours."""
     runtime = config.get("hmc_emotion", {}).get("runtime")

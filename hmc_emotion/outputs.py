@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hmc_emotion.errors import UserError
-from hmc_emotion.model_folder import CONFIG, OWN_FILES
+from hmc_emotion.model_folder import OWN_FILES, is_model
 from hmc_emotion.storage import cache_dir, digest, file_digest
 
 SHARDS = "part-?????.parquet"
@@ -25,7 +25,7 @@ def writing(
     paths, inputs = [Path(each) for each in outputs if each and str(each) != "-"], list(inputs)
     for path in paths:
         _check_not_input(path, inputs)
-        if any(map(path.match, OWN_FILES)) and _is_model(path.resolve().parent):
+        if any(map(path.match, OWN_FILES)) and is_model(path.resolve().parent):
             raise UserError(f"{path} would become part of the model there. Write somewhere else.")
         for file in () if overwrite else _files(path):
             if file.stat().st_size and not is_own(command, file):
@@ -63,10 +63,6 @@ def _files(path: Path) -> list[Path]:
 
 def _note(command: str, file: Path) -> Path:
     return cache_dir("outputs") / digest(command, file.resolve(), file_digest(file))
-
-
-def _is_model(folder: Path) -> bool:
-    return (folder / CONFIG).is_file() and b'"model_type"' in (folder / CONFIG).read_bytes()
 
 
 def _check_not_input(path: Path, inputs: Iterable[str | Path]) -> None:

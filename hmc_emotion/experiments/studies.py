@@ -99,6 +99,8 @@ def read_study(source: str | Path | Mapping[str, Any], seeds: int | None) -> Stu
         cause = f"unknown key.{hint}" if is_unknown else f"{worst['msg']}."
         raise UserError(f"{name}, {path}: {cause}") from None
     check_format(study.format_version, name)
+    if study.splits == "folds" and len(study.seed_list) < 2:
+        raise UserError(f"{name}: `splits: folds` makes a fold for each seed, so give two or more.")
     rows = list(study.variants)
     if study.baseline not in (None, *rows):
         raise UserError(f"{name}: the baseline {study.baseline!r} is not among the methods.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,8 @@ def ensemble(
         check_free(folder, overwrite_output_dir, source=model)
     outside = build(DataOptions, options).outside_files
     members = {str(model): load(model, **outside) for model in models}
-    _check_alike(members, len(models))
+    _check_distinct([(str(model), members[str(model)].fingerprint()) for model in models])
+    _check_alike(members)
     first = next(iter(members.values()))
     posts = _own_posts(first, data, options)
     roles = {name: _roles(name, member, posts) for name, member in members.items()}
@@ -62,17 +63,30 @@ def ensemble(
     config = {"model_type": "hmc-ensemble", "hmc_emotion": stamp("ensemble", "hmc-emotion"), **task}
     classifier = EnsembleClassifier(config, list(members.values()))
     splits = inherited_splits(first, posts)
+    if not splits.test.among(roles[str(models[0])]["test"]).all():
+        raise UserError(
+            f"{posts.origin.name} lacks the held-out posts of {models[0]}. Give its own data, and "
+            "score other posts afterwards with `evaluate`."
+        )
     scores = _scores(classifier, splits, [each["train"] for each in roles.values()])
     hashes = {role: np.concatenate([each[role] for each in roles.values()]) for role in _ROLES}
     with claimed(folder, {"ensemble": list(members)}, overwrite_output_dir):
-        record = replace(_record(members), scored_on=credit(posts.origin, "scores"))
+        rows = first.record.rows | {"validation": len(splits.validation), "test": len(splits.test)}
+        record = replace(_record(members), scored_on=credit(posts.origin, "scores"), rows=rows)
         return save(classifier, folder, record, scores, hashes, settings=None)
 
 
-def _check_alike(members: dict[str, Classifier], given: int) -> None:
+def _check_distinct(fingerprints: Sequence[tuple[str, str]]) -> None:
+    for (name, own), (other, theirs) in combinations(fingerprints, 2):
+        if own == theirs:
+            raise UserError(
+                f"{name} and {other} are one model, given twice. Vary the --seed or, where "
+                "training draws nothing at random, the --validation_seed."
+            )
+
+
+def _check_alike(members: dict[str, Classifier]) -> None:
     (first_name, first), *_ = members.items()
-    if len({member.fingerprint() for member in members.values()}) < given:
-        raise UserError("The same model is given twice. Train each with a --seed of its own.")
     for name, member in members.items():
         if (member.labels, member.multi_label) != (first.labels, first.multi_label):
             raise UserError(
@@ -102,7 +116,7 @@ def _own_posts(first: Classifier, data: Any, options: dict[str, Any]) -> Posts:
             return posts
     except UserError:
         pass
-    raise UserError("Give labelled posts to score it on as --data: the first model's are not here.")
+    raise UserError("The first model's labelled posts have moved or changed. Give them as --data.")
 
 
 def _roles(name: str, member: Classifier, posts: Posts) -> Roles:

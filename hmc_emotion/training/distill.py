@@ -16,11 +16,17 @@ from hmc_emotion.encoders import Checkpoint
 from hmc_emotion.errors import UserError
 from hmc_emotion.evaluation.scores import decide
 from hmc_emotion.inference.evaluate import macro_f1_of
-from hmc_emotion.inference.held_out import inherited_splits, load_posts_for, training_columns
+from hmc_emotion.inference.held_out import (
+    inherited_splits,
+    load_posts_for,
+    training_columns,
+    training_splits,
+)
 from hmc_emotion.inference.journal import journal_for
 from hmc_emotion.inference.load import load
 from hmc_emotion.inference.save import Run
 from hmc_emotion.inference.streaming import Journalled, Labelling
+from hmc_emotion.model_folder import read_metrics
 from hmc_emotion.models import MultiTaskBert
 from hmc_emotion.notices import count, notice
 from hmc_emotion.options import convert
@@ -79,6 +85,8 @@ class Distill(NeuralMethod):
         teacher = self.teacher = load(model, **settings.outside_files)
         posts, columns = load_posts_for(teacher, settings.data, settings), training_columns(teacher)
         splits = inherited_splits(teacher, posts)
+        is_ensemble = "members" in teacher.record.facts
+        self.validates_as_ensemble = is_ensemble and bool(training_splits(teacher, posts))
         self.extra: list[str] = []
         if unlabelled:
             held_out = read_hashes(teacher.folder, ["validation", "test"])
@@ -111,6 +119,8 @@ class Distill(NeuralMethod):
             self.answers, on_validation = np.split(answers, [-len(validation)])
             fitted = super().fit(folder)
         score = macro_f1_of(validation, on_validation)
+        if self.validates_as_ensemble:  # its own score leaves out members that learned a post
+            score = read_metrics(self.checkpoints["teacher"].folder)["validation"]["macro_f1"]
         notice(
             f"Validation macro-F1: teacher {score:.3f}, student {fitted.validation_macro_f1:.3f}."
         )

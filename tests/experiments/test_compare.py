@@ -225,6 +225,7 @@ def test_a_diverged_run_does_not_stop_the_study(study, tmp_path):
     [
         ({"seed": 3}, "seed: unknown key"),
         ({"splits": "random"}, "splits: Input should be"),
+        ({"splits": "folds", "seeds": 1}, "a fold for each seed"),
         ({"methods": ["baseline", "fusoin"]}, "Unknown method 'fusoin'"),
         ({"methods": {"baseline": {"search": {"trails": 2}}}}, "search.trails: unknown key"),
         (

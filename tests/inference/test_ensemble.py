@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from support.encoders import health_posts
 
@@ -56,3 +57,42 @@ def test_members_that_do_not_go_together_are_refused(trained, other, tmp_path):
         with pytest.raises(UserError, match=message):
             hmc_emotion.ensemble([trained().output_dir, member], tmp_path / "all")
     assert not (tmp_path / "all").exists()
+
+
+@pytest.fixture
+def memorisers(tmp_path):
+    """Two models with other validation sets, of posts whose labels can only be learned by heart."""
+    words = np.random.default_rng(0).choice(list("abcdefgh"), (200, 3, 8))
+    posts = health_posts(200).assign(text=[" ".join(map("".join, post)) for post in words])
+    posts.to_csv(tmp_path / "noise.csv", index=False)
+    values = {"data": tmp_path / "noise.csv", "features": "tfidf"}
+    return [
+        hmc_emotion.train(
+            "features", output_dir=tmp_path / str(seed), validation_seed=seed, **values
+        ).output_dir
+        for seed in (1, 2)
+    ]
+
+
+def test_a_teachers_score_is_not_of_posts_that_a_member_learned(memorisers, quick, tmp_path):
+    both = hmc_emotion.ensemble(memorisers, tmp_path / "both")
+    values = quick(data=tmp_path / "noise.csv", max_steps=1)
+    student = hmc_emotion.distill(both.output_dir, output_dir=tmp_path / "student", **values)
+    said = student.metrics["run"]["teacher_validation_macro_f1"]
+    assert said == both.metrics["validation"]["macro_f1"] < 0.6
+    assert "members that did not learn from it" in (tmp_path / "both/README.md").read_text()
+
+
+def test_it_is_scored_on_its_first_members_posts_alone(memorisers, health_csv, tmp_path):
+    with pytest.raises(UserError, match="lacks the held-out posts"):
+        hmc_emotion.ensemble(memorisers, tmp_path / "both", data=health_csv)
+    fewer = pd.read_csv(tmp_path / "noise.csv")[:120]
+    metrics = hmc_emotion.ensemble(memorisers, tmp_path / "both", data=fewer).metrics
+    assert metrics["run"]["rows"]["test"] == metrics["test"]["rows"] < 20
+
+
+@pytest.mark.parametrize("inside", ["both/member-1", "1/member-0", "1/adapter"])
+def test_no_run_is_written_where_it_would_be_part_of_a_model(memorisers, tmp_path, inside):
+    hmc_emotion.ensemble(memorisers, tmp_path / "both")
+    with pytest.raises(UserError, match="part of the model"):
+        hmc_emotion.ensemble(memorisers, tmp_path / inside, overwrite_output_dir=True)
