@@ -6,4 +6,10 @@ corpora:
 seeds: 6
 splits: folds
 settings: {max_length: 128, eval_strategy: "no", save_strategy: "no", load_best_model_at_end: false}
-methods: [baseline, multitask, fusion]
+methods:
+  baseline:
+  intermediate:
+  fusion:
+  two plain encoders: {method: fusion, control: true}
+  multitask:
+  twice the epochs: {method: baseline, num_train_epochs: 14}
