@@ -52,7 +52,8 @@ MEMBER_FILES = (CONFIG, *WEIGHTS, *TOKENIZER, METRICS)
 MEMBERS = tuple(f"{MEMBER}*/{name}" for name in MEMBER_FILES)
 # All that may be uploaded.
 PUBLIC_FILES = (*MEMBER_FILES, *MEMBERS, *MODEL_CODE, CARD, CONFUSION_PICTURE)
-OWN_FILES = (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES, UNFINISHED)
+# What a model would take for its own, if it lay in its folder.
+_PARTS = (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES, UNFINISHED, ADAPTER, f"{MEMBER}*[0-9]")
 _DOWNLOAD_ADVICE = "Check the name and your connection; for a private model, run `hf auth login`."
 
 
@@ -60,8 +61,12 @@ def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
     return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
 
 
-def is_model(folder: Path) -> bool:
-    return (folder / CONFIG).is_file() and b'"model_type"' in (folder / CONFIG).read_bytes()
+def check_outside_models(path: Path) -> None:
+    """Refuse an output that a model in the same folder would take for a part of itself."""
+    for place in (path.parent.resolve() / path.name, path.resolve()):  # a link, and its target
+        config = place.with_name(CONFIG) if any(map(place.match, _PARTS)) else None
+        if config and config.is_file() and b'"model_type"' in config.read_bytes():
+            raise UserError(f"{path} would be part of the model around it. Write somewhere else.")
 
 
 def saved_files(config: Mapping[str, Any]) -> set[str]:

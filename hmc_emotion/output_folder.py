@@ -15,7 +15,7 @@ from hmc_emotion.model_folder import (
     SETTINGS,
     SPLIT_HASHES,
     UNFINISHED,
-    is_model,
+    check_outside_models,
     matching,
     read_config,
     read_metrics,
@@ -46,9 +46,7 @@ def check_free(folder: Path, overwrite: bool, source: str | Path | None = None) 
         raise UserError(
             "A model cannot replace the one it is made from. Choose another --output_dir."
         )
-    place = folder.resolve()
-    if any(map(place.match, (ADAPTER, f"{MEMBER}*"))) and is_model(place.parent):
-        raise UserError(f"{folder} would be part of the model around it. Write somewhere else.")
+    check_outside_models(folder)
     if not read_metrics(folder):
         check_own_folder(folder, UNFINISHED)
     elif not overwrite:

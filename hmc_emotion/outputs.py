@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hmc_emotion.errors import UserError
-from hmc_emotion.model_folder import OWN_FILES, is_model
+from hmc_emotion.model_folder import check_outside_models
 from hmc_emotion.storage import cache_dir, digest, file_digest
 
 SHARDS = "part-?????.parquet"
@@ -25,8 +25,7 @@ def writing(
     paths, inputs = [Path(each) for each in outputs if each and str(each) != "-"], list(inputs)
     for path in paths:
         _check_not_input(path, inputs)
-        if any(map(path.match, OWN_FILES)) and is_model(path.resolve().parent):
-            raise UserError(f"{path} would become part of the model there. Write somewhere else.")
+        check_outside_models(path)
         for file in () if overwrite else _files(path):
             if file.stat().st_size and not is_own(command, file):
                 raise UserError(

@@ -49,7 +49,7 @@ def test_only_a_commands_own_untouched_output_is_replaced(cli, tmp_path, command
     cli(*words, code=2)
 
 
-@pytest.mark.parametrize("name", ["config.json", "metrics.json", "vocab.json"])
+@pytest.mark.parametrize("name", ["config.json", "metrics.json", "vocab.json", "member-0"])
 def test_no_output_becomes_part_of_a_model(cli, name):
     for words in ("predict model posts.csv --output", "evaluate model --data posts.csv --errors"):
         assert (
