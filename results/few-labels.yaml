@@ -4,6 +4,7 @@ title: Do emotions help where labels are few?
 corpora:
   FLU2013, 100 labels: {data: flu2013, train_size: 100}
   PHM2017, 100 labels: {data: phm2017, train_size: 100}
+  FLU2013, 500 labels: {data: flu2013, train_size: 500}
   PHM2017, 500 labels: {data: phm2017, train_size: 500}
 seeds: 5
 splits: folds
