@@ -25,6 +25,7 @@ from hmc_emotion.experiments.run_records import (
 from hmc_emotion.experiments.spaces import search_space
 from hmc_emotion.experiments.studies import cells, read_study
 from hmc_emotion.experiments.trials import Outcome, Worker
+from hmc_emotion.inference.streaming import outputs_with_progress
 from hmc_emotion.notices import muted, notice
 from hmc_emotion.output_folder import check_own_folder, claimed, remove_checkpoints
 from hmc_emotion.processes import process_count
@@ -128,7 +129,7 @@ def _carry_out(run: Planned, job: Method, folder: Path, keep_weights: bool) -> R
 
     job, fitted, seconds = trained.job, trained.fitted, time.monotonic() - started
     test = job.splits.test
-    outputs = fitted.classifier.outputs(test.texts, every_post=True)
+    outputs = outputs_with_progress(fitted.classifier, test.texts, "Scoring the test set")
     predictions, outputs, test = test.decide(outputs), test.grouped(outputs), test.merged()
     scores = {
         "validation": {"macro_f1": fitted.validation_macro_f1},

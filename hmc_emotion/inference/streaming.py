@@ -1,7 +1,7 @@
 """Probabilities for a stream of posts, a block at a time, in flat memory."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from itertools import batched
 
@@ -81,9 +81,15 @@ class Journalled:
 def outputs_with_progress(
     classifier: Classifier, texts: list[str], description: str, every_post: bool = True
 ) -> Array:
+    return with_progress(lambda block: classifier.outputs(block, every_post), texts, description)
+
+
+def with_progress(
+    compute: Callable[[Sequence[str]], Array], texts: list[str], description: str
+) -> Array:
     blocks = []
     with progress(description, len(texts), "post") as bar:
         for block in batched(texts, BLOCK_POSTS // 4):
-            blocks.append(classifier.outputs(block, every_post))
+            blocks.append(compute(block))
             bar.update(len(block))
     return np.concatenate(blocks)

@@ -1,15 +1,18 @@
 """Fitting a neural method: train, keep the best weights, and calibrate them."""
 
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import torch
 from transformers import set_seed
 
+from hmc_emotion.arrays import Array
 from hmc_emotion.data.posts import Posts
 from hmc_emotion.evaluation.calibration import fit_temperature, log_probabilities
 from hmc_emotion.inference.evaluate import macro_f1_of
+from hmc_emotion.inference.streaming import with_progress
 from hmc_emotion.inference.torch_classifier import TorchClassifier
 from hmc_emotion.model_folder import ADAPTER, stamp, task_config
 from hmc_emotion.models.padding_free import supported_encoders
@@ -85,7 +88,7 @@ def fine_tune(job: NeuralMethod, folder: Path) -> Fitted:
     # Only a stock classifier can be put together again from a base model and an adapter.
     base = job.start if type(model).__module__.startswith("transformers.") else None
     classifier = TorchClassifier(model, tokenizer)
-    temperature, score = _calibrate(classifier, job.splits.validation, share_cut > 0)
+    temperature, score = _calibrate(classifier, job.splits.validation)
     facts = {
         "max_length": job.max_length,
         "share_cut": share_cut,
@@ -108,12 +111,10 @@ def class_weights(posts: Posts) -> torch.Tensor:
     return torch.tensor(weights, dtype=torch.float32)
 
 
-def _calibrate(
-    classifier: TorchClassifier, validation: Posts, has_long_posts: bool
-) -> tuple[float | None, float]:
+def _calibrate(classifier: TorchClassifier, validation: Posts) -> tuple[float | None, float]:
     """Fit the temperature and fold it in. Returns it with the validation macro-F1."""
     texts, labels = validation.single.texts, len(classifier.labels)
-    logits = classifier.logits(texts)[:, :labels]
+    logits = with_progress(classifier.logits, texts, "Calibrating")[:, :labels]
     if not np.isfinite(logits).all():
         raise DivergedError
     allowed = validation.single.allowed if validation.label_sets else None
@@ -125,7 +126,19 @@ def _calibrate(
     if not is_folded:
         divide_logits(layer, 1 / temperature)
         notice("The model's logits do not come from a last linear layer, so it is not calibrated.")
-    probabilities = np.exp(log_probabilities(logits, validation.multi_label))
-    if validation.of_users or has_long_posts:
-        probabilities = classifier.outputs(validation.texts, every_post=True)[:, :labels]
+    probabilities = _as_predicted(
+        classifier, validation, logits / (temperature if is_folded else 1)
+    )
     return temperature if is_folded else None, macro_f1_of(validation, probabilities)
+
+
+def _as_predicted(classifier: TorchClassifier, posts: Posts, logits: Array) -> Array:
+    """The probabilities that users would get. Only posts that `logits` saw cut are read again."""
+    labels = len(classifier.labels)
+    if posts.of_users:
+        return classifier.outputs(posts.texts, every_post=True)[:, :labels]
+    probabilities: Array = np.exp(log_probabilities(logits, posts.multi_label))
+    is_cut = np.array(list(map(len, classifier.tokenize(posts.texts)))) >= classifier.max_length
+    whole = classifier.outputs(list(compress(posts.texts, is_cut)), every_post=True)
+    probabilities[is_cut] = whole[:, :labels]
+    return probabilities

@@ -11,6 +11,8 @@ from transformers import pipeline
 import hmc_emotion
 from hmc_emotion import UserError
 from hmc_emotion.encoders import Encoder
+from hmc_emotion.inference.evaluate import macro_f1_of
+from hmc_emotion.inference.torch_classifier import TorchClassifier
 from hmc_emotion.methods import prepare, read_settings
 
 NEURAL = ["baseline", "emotion", "intermediate", "fusion", "multitask"]
@@ -241,3 +243,20 @@ def test_a_decoder_learns_and_stock_tools_read_untidy_posts_as_we_do(quick, tiny
         assert dict(zip(ours.classes_, probabilities, strict=True)) == pytest.approx(
             expected, abs=1e-4
         )
+
+
+@pytest.mark.parametrize("method", ["baseline", "emotion", "multitask"])
+def test_a_fit_is_scored_as_it_predicts_and_reads_only_long_posts_again(
+    quick, tmp_path, monkeypatch, method
+):
+    job, reread = prepare(method, quick(method, max_length=11)), []
+    outputs = TorchClassifier.outputs
+
+    def watched(classifier, texts, **options):
+        reread.extend(texts)
+        return outputs(classifier, texts, **options)
+
+    monkeypatch.setattr(TorchClassifier, "outputs", watched)
+    fitted, posts = job.fit(tmp_path), job.splits.validation
+    assert 0 < len(reread) < len(posts)
+    assert fitted.validation_macro_f1 == macro_f1_of(posts, outputs(fitted.classifier, posts.texts))
