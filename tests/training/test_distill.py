@@ -61,9 +61,9 @@ def test_the_teacher_runs_once_and_its_held_out_posts_stay_held_out(
     asked, learned, outputs, tokens_of = Counter(), [], Classifier.outputs, Tokens.of
     teacher = trained("fusion").output_dir
 
-    def counted(classifier, texts, *more):
+    def counted(classifier, texts, *more, **named):
         asked.update(texts if classifier.folder == teacher else ())
-        return outputs(classifier, texts, *more)
+        return outputs(classifier, texts, *more, **named)
 
     def stop(self, args, state, control, **kwargs):
         raise KeyboardInterrupt
