@@ -53,7 +53,7 @@ MEMBERS = tuple(f"{MEMBER}*/{name}" for name in MEMBER_FILES)
 # All that may be uploaded.
 PUBLIC_FILES = (*MEMBER_FILES, *MEMBERS, *MODEL_CODE, CARD, CONFUSION_PICTURE)
 # What a model would take for its own, if it lay in its folder.
-_PARTS = (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES, UNFINISHED, ADAPTER, f"{MEMBER}*[0-9]")
+_PARTS = (*PUBLIC_FILES, SETTINGS, SPLIT_HASHES, UNFINISHED, ADAPTER, f"{MEMBER}*")
 _DOWNLOAD_ADVICE = "Check the name and your connection; for a private model, run `hf auth login`."
 
 

@@ -91,7 +91,7 @@ def test_it_is_scored_on_its_first_members_posts_alone(memorisers, health_csv, t
     assert metrics["run"]["rows"]["test"] == metrics["test"]["rows"] < 20
 
 
-@pytest.mark.parametrize("inside", ["both/member-1", "1/member-0", "1/adapter"])
+@pytest.mark.parametrize("inside", ["both/member-1", "1/member-0", "1/member-new", "1/adapter"])
 def test_no_run_is_written_where_it_would_be_part_of_a_model(memorisers, tmp_path, inside):
     hmc_emotion.ensemble(memorisers, tmp_path / "both")
     with pytest.raises(UserError, match="part of the model"):
